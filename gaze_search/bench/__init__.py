@@ -1,0 +1,1 @@
+"""Benchmarks: datasets, peers, metrics and reports."""

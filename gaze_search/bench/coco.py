@@ -1,0 +1,107 @@
+"""Folders of photos with COCO-format boxes."""
+
+import json
+import math
+import zlib
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from gaze_search.core.arrays import Box
+from gaze_search.errors import DatasetError, first_line
+
+
+@dataclass(frozen=True)
+class Annotation:
+    """One object, or one crowd of them."""
+
+    name: str
+    box: Box
+    is_crowd: bool
+
+
+@dataclass(frozen=True)
+class Photo:
+    """An image file and what is in it."""
+
+    id: int | str
+    path: Path
+    width: int
+    height: int
+    annotations: tuple[Annotation, ...]
+
+    @property
+    def is_for_tuning(self) -> bool:
+        """The one split: even ids are tuned on, odd ids are reported on."""
+        number = int(self.id) if str(self.id).isdecimal() else zlib.crc32(str(self.id).encode())
+        return number % 2 == 0
+
+
+@dataclass(frozen=True)
+class CocoDataset:
+    """Photos in the order of their ids, and the classes that were labelled in them."""
+
+    photos: tuple[Photo, ...]
+    classes: tuple[str, ...]
+
+
+def read_coco(location: Path) -> CocoDataset:
+    """Read a COCO detection file, or the one in a folder or its annotations/.
+
+    Raises:
+        DatasetError: There is no such file, there are several, or it is malformed.
+    """
+    file = location if location.is_file() else _annotation_file(location)
+    try:
+        return _parse(json.loads(file.read_bytes()), file)
+    except KeyError as error:
+        raise DatasetError(f"{file}: not COCO's detection format: {error} is missing") from error
+    except (OSError, ValueError, TypeError, AttributeError) as error:
+        raise DatasetError(f"{file}: not COCO's detection format: {first_line(error)}") from error
+
+
+def _annotation_file(folder: Path) -> Path:
+    files = sorted([*folder.glob("*.json"), *folder.glob("annotations/*.json")])
+    files = [file for file in files if file.name.startswith("instances")] or files
+    if not files:
+        raise DatasetError(f"{folder}: no .json file of COCO boxes there or in annotations/")
+    if len(files) > 1:
+        raise DatasetError(f"{folder}: give one of {', '.join(map(str, files))} instead")
+    return files[0]
+
+
+def _parse(document: dict[str, Any], file: Path) -> CocoDataset:
+    names = {str(category["id"]): str(category["name"]) for category in document["categories"]}
+    annotations = defaultdict(list)
+    for record in document["annotations"]:
+        x, y, width, height = map(float, record["bbox"])
+        if not (math.isfinite(x + y + width + height) and width >= 0 and height >= 0):
+            raise ValueError(f"the box {record['bbox']} is not x, y, width, height")
+        name, is_crowd = names[str(record["category_id"])], bool(int(record.get("iscrowd", 0)))
+        annotations[str(record["image_id"])].append(
+            Annotation(name, (x, y, x + width, y + height), is_crowd)
+        )
+    records = sorted(document["images"], key=lambda image: str(image["id"]).zfill(20))
+    images = _image_folder(file, [image["file_name"] for image in records])
+    photos = tuple(
+        Photo(
+            image["id"],
+            images / image["file_name"],
+            int(image["width"]),
+            int(image["height"]),
+            tuple(annotations[str(image["id"])]),
+        )
+        for image in records
+    )
+    return CocoDataset(photos, tuple(names.values()))
+
+
+def _image_folder(file: Path, names: list[str]) -> Path:
+    root = file.parent.parent if file.parent.name == "annotations" else file.parent
+    split = file.stem.removeprefix("instances_")
+    places = [root / "images", root / split, root / "images" / split, root / "data", root]
+    for place in places:
+        if any((place / name).is_file() for name in names):
+            return place
+    raise DatasetError(f"{file}: none of its images is in {', '.join(map(str, places))}")

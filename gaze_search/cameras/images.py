@@ -1,0 +1,99 @@
+"""Still images, from files, Pillow or NumPy, as upright 8-bit RGB."""
+
+import os
+import warnings
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+from gaze_search.core.arrays import Pixels
+from gaze_search.errors import ImageError, first_line
+
+ImageLike = str | os.PathLike[str] | Image.Image | NDArray[Any]
+MAX_PIXELS = 128_000_000
+
+
+def as_frame(image: ImageLike) -> Pixels:
+    """Return a path, a Pillow image or a grey, RGB or RGBA array as a frame.
+
+    Raises:
+        ImageError: It is missing, broken, too large, or not an image.
+    """
+    if isinstance(image, np.ndarray):
+        return _from_array(image)
+    if isinstance(image, Image.Image):
+        return _from_pillow(image)
+    if isinstance(image, str | os.PathLike):
+        return read_image(image)
+    raise ImageError(f"an image is a path, a Pillow image or an array, not {type(image).__name__}")
+
+
+def read_image(path: str | os.PathLike[str]) -> Pixels:
+    """Read an image file, turned as its EXIF tag says."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # Of size, which we check, and of damaged metadata.
+            with Image.open(path) as image:
+                return _from_pillow(image)
+    except FileNotFoundError as error:
+        raise ImageError(f"{path}: no such file; check the path") from error
+    except UnidentifiedImageError as error:
+        raise ImageError(f"{path}: not an image that we read; save it as JPEG or PNG") from error
+    except (ImageError, Image.DecompressionBombError) as error:
+        raise ImageError(f"{path}: {first_line(error)}") from error
+    except (OSError, ValueError, SyntaxError, EOFError) as error:
+        raise ImageError(
+            f"{path}: cannot be read ({first_line(error)}); copy or save it again"
+        ) from error
+
+
+def check_size(width: int, height: int) -> None:
+    """Refuse a frame with no pixels or too many."""
+    if not 0 < width * height <= MAX_PIXELS:
+        raise ImageError(
+            f"{width}x{height} is outside the limits of 1 pixel to {MAX_PIXELS // 10**6} "
+            "megapixels; resize it"
+        )
+
+
+def to_bytes(values: NDArray[Any]) -> Pixels:
+    """Scale pixels to 8 bits: floats from 0..1, and integers from the bits that they use."""
+    if values.dtype == np.uint8:
+        return values
+    values = np.nan_to_num(values, posinf=0).clip(0)
+    brightest = float(values.max())
+    # Cameras often fill only 10, 12 or 14 of their 16 bits.
+    white = next((2**bits - 1 for bits in (8, 10, 12, 14, 16) if brightest < 2**bits), brightest)
+    if values.dtype.kind in "fb" and brightest <= 1.5:
+        white = 1
+    scaled = values.astype(np.float32) * np.float32(255 / white) + np.float32(0.5)
+    return np.asarray(scaled.clip(0, 255), np.uint8)
+
+
+def _from_pillow(image: Image.Image) -> Pixels:
+    check_size(*image.size)
+    if image.getexif().get(0x0112, 1) != 1:
+        image = ImageOps.exif_transpose(image)
+    if image.mode.startswith(("I", "F")):
+        return _from_array(np.asarray(image))  # Pillow's own conversion clips at 255.
+    if image.has_transparency_data:
+        # What is hidden under transparent pixels must not be found.
+        white = Image.new("RGBA", image.size, "white")
+        image = Image.alpha_composite(white, image.convert("RGBA"))
+    return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
+
+
+def _from_array(array: NDArray[Any]) -> Pixels:
+    channels = array.shape[2] if array.ndim == 3 else 1
+    if array.ndim not in (2, 3) or channels not in (1, 3, 4) or array.dtype.kind not in "uifb":
+        raise ImageError(
+            "an image array holds numbers as (height, width) or (height, width, 1, 3 or 4), "
+            f"not {array.dtype} {array.shape}"
+        )
+    check_size(array.shape[1], array.shape[0])
+    pixels = np.ascontiguousarray(to_bytes(array))
+    if channels == 3:
+        return pixels
+    return _from_pillow(Image.fromarray(pixels if channels == 4 else pixels.reshape(array.shape[:2])))

@@ -1,0 +1,1 @@
+"""The gaze-search command: one file for each subcommand. Heavy imports wait for `run`."""

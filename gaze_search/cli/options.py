@@ -1,0 +1,39 @@
+"""Command-line options, made from the declared settings."""
+
+import argparse
+from dataclasses import fields
+from typing import Any, TypeAlias
+
+from gaze_search.settings import Declared, Settings
+
+Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
+
+
+def add_settings(
+    parser: argparse.ArgumentParser, group: type[Declared] = Settings, omit: tuple[str, ...] = ()
+) -> None:
+    """Add an option for each setting. The settings check the values themselves."""
+    options = parser.add_argument_group("settings")
+    for declared in fields(group):
+        if declared.name in omit:
+            continue
+        flag, text = "--" + declared.name.replace("_", "-"), declared.metadata["description"]
+        text = text.replace("%", "%%")
+        if isinstance(declared.default, bool):
+            options.add_argument(flag, action="store_true", default=None, help=text)
+        else:
+            metavar = "|".join(declared.metadata["choices"]) or declared.name.upper()
+            options.add_argument(flag, metavar=metavar, help=f"{text} Default: {declared.default}")
+
+
+def given_settings(arguments: argparse.Namespace, group: type[Declared] = Settings) -> dict[str, Any]:
+    """Return the settings that the command line gives."""
+    values = {declared.name: getattr(arguments, declared.name, None) for declared in fields(group)}
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def positive(text: str) -> int:
+    """Parse a count of at least one."""
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1 up")
+    return int(text)

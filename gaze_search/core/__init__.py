@@ -1,0 +1,1 @@
+"""The search itself: no ROS, no files, no neural network libraries."""

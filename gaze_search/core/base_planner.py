@@ -1,0 +1,30 @@
+"""The planner of SemBA-FAST (arXiv 2507.18503)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gaze_search.core.belief import Belief
+from gaze_search.core.glimpse import Fixation
+
+
+@dataclass(frozen=True)
+class BasePlanner:
+    """Looks at the likeliest cell that is not next to an earlier fixation. It never stops."""
+
+    seed: int = 0
+    needs_beta = True
+    max_fixations = 7
+
+    def choose(self, belief: Belief) -> Fixation:
+        """Return the centre of the best cell that is not inhibited."""
+        rows, columns = belief.kaplan.shape
+        width, height = belief.view
+        value = belief.kaplan.copy()
+        for x, y, _ in belief.fixations:
+            row, column = int(y * rows / height), int(x * columns / width)
+            value[max(row - 1, 0) : row + 2, max(column - 1, 0) : column + 2] = -1
+        # A plain argmax would always walk to the top left.
+        draw = np.random.default_rng((self.seed, len(belief.fixations)))
+        row, column = divmod(int(draw.choice(np.flatnonzero(value == value.max()))), columns)
+        return Fixation((column + 0.5) * width / columns, (row + 0.5) * height / rows)

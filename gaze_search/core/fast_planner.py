@@ -1,0 +1,77 @@
+"""Our planner: zoom on what may be the target for as long as a zoom is worth its time."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from gaze_search.core.belief import Belief
+from gaze_search.core.glimpse import Fixation
+
+# Chosen on the tuning half of COCO photos; docs/method.md has the procedure.
+SURE = 0.7
+"""A candidate this likely needs no zoom."""
+_WORTH_A_ZOOM = 0.03
+_CONTEXT = 1.45
+"""A zoom's side over its candidate's."""
+_LEAST_EXTENT = 136
+"""In frame pixels: enlarging more than this adds no detail."""
+_ABOUT_AS_CLOSE = 1.5
+
+
+@dataclass(frozen=True)
+class FastPlanner:
+    """Every zoom costs the same, so the best is the one most likely to confirm the target."""
+
+    threshold: float
+    needs_beta = False
+    max_fixations = 32
+
+    def choose(self, belief: Belief) -> Fixation | None:
+        """Return a zoom on a candidate or on a poorly seen place, or None to stop."""
+        for box, probability in zip(belief.boxes.tolist(), belief.probability.tolist(), strict=True):
+            if probability < _WORTH_A_ZOOM:
+                break
+            if probability >= max(self.threshold, SURE):
+                return None
+            zoom = _zoom_on(box, max(belief.view))
+            if not _was_inspected(box, zoom, belief):
+                return zoom
+            if probability >= self.threshold:
+                return None
+        return _explore(belief)
+
+
+def _zoom_on(box: list[float], scene_side: float) -> Fixation:
+    left, top, right, bottom = box
+    extent = max(_CONTEXT * max(right - left, bottom - top), _LEAST_EXTENT)
+    # The whole frame's extent would only repeat the overview.
+    return Fixation((left + right) / 2, (top + bottom) / 2, min(extent, 0.99 * scene_side))
+
+
+def _was_inspected(box: list[float], zoom: Fixation, belief: Belief) -> bool:
+    """Say whether an earlier look took in the box about as closely as `zoom` would."""
+    left, top, right, bottom = box
+    return any(
+        extent <= _ABOUT_AS_CLOSE * zoom.extent
+        and max(x - left, right - x, y - top, bottom - y) <= 0.52 * extent
+        for x, y, extent in belief.fixations[1:]
+    )
+
+
+def _explore(belief: Belief) -> Fixation | None:
+    """Return a zoom on the place likeliest to hide the target, if that is likely enough."""
+    rows, columns = belief.unseen.shape
+    width, height = belief.view
+    extent = max(width, height) / 3
+    window = (min(int(extent * columns / width), columns), min(int(extent * rows / height), rows))
+    hidden = cv2.boxFilter(belief.unseen, -1, window, normalize=False, borderType=cv2.BORDER_CONSTANT)
+    if hidden.max() < _WORTH_A_ZOOM:
+        return None
+    xs, ys = (np.arange(columns) + 0.5) * width / columns, (np.arange(rows) + 0.5) * height / rows
+    for x, y, _ in belief.fixations[1:]:
+        hidden[np.ix_(abs(ys - y) < extent / 2, abs(xs - x) < extent / 2)] = 0
+    row, column = divmod(int(hidden.argmax()), columns)
+    if hidden[row, column] < _WORTH_A_ZOOM:
+        return None
+    return Fixation(float(xs[column]), float(ys[row]), extent)

@@ -1,0 +1,67 @@
+"""Where a look goes, and the pixels that it yields."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+from gaze_search.core.arrays import Pixels
+
+
+class View(NamedTuple):
+    """What a frame shows of the scene. For a still image, the scene is the frame's pixels."""
+
+    width: int
+    height: int
+
+
+class Fixation(NamedTuple):
+    """A point to look at, and the side of the square to see sharply; 0 leaves it to the fovea."""
+
+    x: float
+    y: float
+    extent: float = 0.0
+
+
+class Crop(NamedTuple):
+    """A region of the frame, and its size at the top left of a detector image."""
+
+    left: int
+    top: int
+    right: int
+    bottom: int
+    width: int
+    height: int
+    sharp_share: float = 0.0
+    """If the crop blurs away from the fixation, the sigma of that as a share of its sides."""
+
+    @property
+    def magnification(self) -> float:
+        """Detector pixels per frame pixel."""
+        return max(self.width, self.height) / max(self.right - self.left, self.bottom - self.top)
+
+
+@dataclass(frozen=True)
+class Glimpse:
+    """What the detector reads for one fixation: one image for each crop, finest first."""
+
+    view: View
+    fixation: Fixation
+    crops: tuple[Crop, ...]
+    images: Pixels
+    """(crops, height, width, 3)"""
+
+
+class Fovea(Protocol):
+    """Turns a frame and a fixation into a glimpse."""
+
+    def look(self, frame: Pixels, fixation: Fixation) -> Glimpse:
+        """Return the glimpse of an RGB frame."""
+
+
+def view_of(frame: Pixels) -> View:
+    """Return the view of a still frame."""
+    return View(frame.shape[1], frame.shape[0])
+
+
+def opening_fixation(view: View) -> Fixation:
+    """Return the first fixation of every search: on the centre, taking in the whole frame."""
+    return Fixation(view.width / 2, view.height / 2, float(max(view)))

@@ -1,0 +1,78 @@
+"""The four stages, chained in one process."""
+
+import time
+from collections.abc import Sequence
+
+import numpy as np
+
+from gaze_search.core.arrays import Box, Floats, Pixels
+from gaze_search.core.belief import BeliefMap
+from gaze_search.core.glimpse import Fixation, Fovea, opening_fixation, view_of
+from gaze_search.core.observer import Detector, Observer
+from gaze_search.core.planning import Planner, Verdict, next_step
+from gaze_search.core.presets import make_fovea, make_planner
+from gaze_search.core.result import Look, Result, Step
+from gaze_search.core.targets import class_index
+from gaze_search.settings import Settings
+
+
+class SearchLoop:
+    """Foveate, detect, fuse and plan until there is a verdict."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        detector: Detector,
+        fovea: Fovea | None = None,
+        planner: Planner | None = None,
+    ) -> None:
+        self.settings = settings
+        self.detector = detector
+        self.fovea = fovea or make_fovea(settings)
+        self.planner = planner or make_planner(settings)
+        self._observer = Observer(detector, follows_hints=not self.planner.needs_beta)
+
+    def search(
+        self, frame: Pixels, target: str, *, trace: bool = False, oracle: Sequence[Box] = ()
+    ) -> Result:
+        """Search an RGB frame; `Searcher.find` describes the arguments."""
+        started = lap = time.perf_counter()
+        classes, settings, view = self.detector.classes, self.settings, view_of(frame)
+        label = class_index(target, classes)
+        belief_map = BeliefMap(view, len(classes), self.planner.needs_beta)
+        looks, steps = [], []
+        step: Fixation | Verdict = opening_fixation(view)
+        while isinstance(step, Fixation):
+            x, y, _ = step
+            glimpse = self.fovea.look(frame, step)
+            belief_map.fuse(self._observer.observe(glimpse, label))
+            belief = belief_map.belief(label)
+            step = next_step(self.planner, belief, settings.threshold, settings.max_fixations)
+            for box in oracle:
+                if box[0] <= x <= box[2] and box[1] <= y <= box[3]:
+                    step = Verdict("found", box, 1.0)
+            if trace:
+                steps.append(Step(glimpse, belief))
+            lap, last_lap = time.perf_counter(), lap
+            looks.append(Look(x, y, 1e3 * (lap - last_lap), 1e3 * self._observer.forward_seconds))
+        ms = 1e3 * (lap - started)
+        return Result(
+            classes[label], step.outcome, step.box, step.confidence, ms, tuple(looks), tuple(steps)
+        )
+
+
+class _Speck:
+    """Sees a doubtful speck in every image, which takes a search down each compiled path."""
+
+    classes = ("speck",)
+
+    def detect(self, images: Pixels) -> tuple[Floats, Floats]:
+        return np.tile([8.0, 8, 24, 24], (len(images), 1, 1)), np.full((len(images), 1, 1), 0.2)
+
+
+def warm_up(settings: Settings) -> None:
+    """Compile, or load from Numba's cache, all that these settings run, ahead of the first frame."""
+    frame = np.zeros((64, 64, 3), np.uint8)
+    # Numba compiles anew for read-only arrays, which Pillow and ROS messages give.
+    frame.flags.writeable = False
+    SearchLoop(settings, _Speck()).search(frame, "speck")

@@ -1,0 +1,178 @@
+"""The detection stage: from a network's raw proposals to one box for each object in the scene."""
+
+import math
+import time
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from numba import njit
+
+from gaze_search.core.arrays import Flags, Floats, Integers, Pixels
+from gaze_search.core.geometry import same_object, suppress
+from gaze_search.core.glimpse import Glimpse
+from gaze_search.core.observation import Detections, Observation
+from gaze_search.errors import ModelError
+
+MAX_PROPOSALS = 3000
+"""For each crop, before suppression, whose time grows with their square."""
+_SUPPRESSION_IOU = 0.6
+_EDGE_PIXELS = 2.5
+_NO_TARGET = -1
+_PAPER_FLOOR = 0.01
+_BYSTANDER_FLOOR = 0.1
+
+
+class Detector(Protocol):
+    """A network that proposes boxes, each with a score in [0, 1] for every class."""
+
+    @property
+    def classes(self) -> Sequence[str]:
+        """The class names, in the order of the scores."""
+
+    def detect(self, images: Pixels) -> tuple[Floats, Floats]:
+        """Return boxes (images, n, 4) in each image's pixels, and scores (images, n, classes).
+
+        Proposals need no threshold and no suppression. The arrays need only last until the
+        next call.
+        """
+
+
+class Reliability(NamedTuple):
+    """What a detector's scores are worth: log-odds = slope · logit(score) + offset."""
+
+    slope: float = 0.75
+    offset: float = 0.7
+    hint: float = 0.002
+    """The lowest score for the target that is worth recording."""
+
+
+class Observer:
+    """Runs a detector on glimpses. A detector may state its own `reliability`."""
+
+    def __init__(self, detector: Detector, follows_hints: bool) -> None:
+        """With `follows_hints`, the target's faintest traces count; without, it is not favoured."""
+        self.detector = detector
+        self.forward_seconds = 0.0
+        """The detector's share of the last observation."""
+        self._follows_hints = follows_hints
+        self._reliability: Reliability = getattr(detector, "reliability", Reliability())
+
+    def observe(self, glimpse: Glimpse, target: int) -> Observation:
+        """Return what the glimpse shows, in scene coordinates."""
+        started = time.perf_counter()
+        boxes, scores = self.detector.detect(glimpse.images)
+        self.forward_seconds = time.perf_counter() - started
+        expected = (len(glimpse.crops), boxes.shape[1], len(self.detector.classes))
+        if scores.shape != expected or boxes.shape != (*expected[:2], 4):
+            raise ModelError(
+                f"the detector gave boxes {boxes.shape} and scores {scores.shape}, "
+                f"not {(*expected[:2], 4)} and {expected}"
+            )
+        slope, offset, hint = map(float, self._reliability)
+        parts = [
+            Detections(
+                *_read_crop(
+                    # Class by class is how YOLO lays them out, so these are not copies.
+                    np.ascontiguousarray(boxes[index].T, np.float32),
+                    np.ascontiguousarray(scores[index].T, np.float32),
+                    index,
+                    crop[:6],
+                    glimpse.view[:2],
+                    _BYSTANDER_FLOOR if self._follows_hints else _PAPER_FLOOR,
+                    target if self._follows_hints else _NO_TARGET,
+                    (slope, offset, hint),
+                )
+            )
+            for index, crop in enumerate(glimpse.crops)
+        ]
+        detections = parts[0] if len(parts) == 1 else _merged(Detections.joined(parts))
+        miss = slope * math.log(hint / 2) + offset
+        return Observation(glimpse.view, glimpse.fixation, glimpse.crops, detections, miss)
+
+
+@njit(cache=True)
+def _select(
+    scores: Floats, floor: float, target: int, target_floor: float
+) -> tuple[Integers, Integers, Floats]:
+    """Return the proposals that count, with label and confidence, best first.
+
+    One counts for its best class from `floor`, and for the target from `target_floor`.
+    """
+    classes, count = scores.shape
+    best = np.zeros(count, np.float32)
+    for k in range(classes):
+        for i in range(count):
+            best[i] = scores[k, i] if scores[k, i] > best[i] else best[i]
+    proposals, labels = np.empty(2 * count, np.int64), np.empty(2 * count, np.int64)
+    confidence = np.empty(2 * count)
+    kept = 0
+    for i in range(count):
+        if target != _NO_TARGET and scores[target, i] >= target_floor:
+            proposals[kept], labels[kept], confidence[kept] = i, target, scores[target, i]
+            kept += 1
+        if best[i] >= floor:
+            label = 0
+            while scores[label, i] != best[i]:
+                label += 1
+            if label != target:
+                proposals[kept], labels[kept], confidence[kept] = i, label, best[i]
+                kept += 1
+    order = np.argsort(-confidence[:kept], kind="mergesort")[:MAX_PROPOSALS]
+    return proposals[order], labels[order], confidence[order]
+
+
+@njit(cache=True)
+def _read_crop(
+    corners: Floats,
+    scores: Floats,
+    crop_index: int,
+    crop: tuple[int, ...],
+    frame_size: tuple[int, ...],
+    floor: float,
+    target: int,
+    reliability: tuple[float, float, float],
+) -> tuple[Floats, Floats, Integers, Floats, Floats, Integers, Flags]:
+    slope, offset, hint = reliability
+    proposals, labels, confidence = _select(scores, floor, target, hint)
+    boxes, cut = np.empty((len(proposals), 4)), np.zeros(len(proposals), np.bool_)
+    is_real = np.ones(len(proposals), np.bool_)
+    for row, proposal in enumerate(proposals):
+        for axis in range(2):
+            start, end, size = crop[axis], crop[axis + 2], crop[axis + 4]
+            low, high = corners[axis, proposal], corners[axis + 2, proposal]
+            # False for NaN, and for a box that lies wholly in the padding.
+            is_real[row] &= high > low and high > 0 and low < size
+            cut[row] |= start > 0 and low < _EDGE_PIXELS
+            cut[row] |= end < frame_size[axis] and high > size - _EDGE_PIXELS
+            boxes[row, axis] = start + max(low, 0) * (end - start) / size
+            boxes[row, axis + 2] = start + min(high, size) * (end - start) / size
+    rows = np.flatnonzero(is_real)
+    rows = rows[suppress(boxes[rows], labels[rows], _SUPPRESSION_IOU)]
+    vectors = np.empty((len(rows), len(scores)), np.float32)
+    for index, row in enumerate(rows):
+        for k in range(len(scores)):
+            vectors[index, k] = scores[k, proposals[row]]
+    crops = np.full(len(rows), crop_index)
+    bounded = np.minimum(confidence[rows], 0.9999)
+    evidence = slope * np.log(bounded / (1 - bounded)) + offset
+    return boxes[rows], vectors, labels[rows], confidence[rows], evidence, crops, cut[rows]
+
+
+def _merged(detections: Detections) -> Detections:
+    """Keep one detection of each object that several crops show: a whole one, if there is any."""
+    ranked = detections[np.lexsort((-detections.confidence, detections.cut))]
+    kept = ranked[_distinct(ranked.boxes, ranked.labels, ranked.crop, ranked.cut)]
+    return kept[np.argsort(-kept.confidence, kind="stable")]
+
+
+@njit(cache=True)
+def _distinct(boxes: Floats, labels: Integers, crop: Integers, cut: Flags) -> Flags:
+    kept = np.ones(len(boxes), np.bool_)
+    for row in range(len(boxes)):
+        for better in range(row):
+            comparable = kept[better] and labels[better] == labels[row] and crop[better] != crop[row]
+            if comparable and same_object(boxes[better], cut[better], boxes[row], cut[row]) > 0:
+                kept[row] = False
+                break
+    return kept

@@ -1,0 +1,77 @@
+"""A search as one picture or an animation: scanpath, glimpses, attention map and found box."""
+
+from pathlib import Path
+
+from PIL import Image, ImageDraw
+
+from gaze_search.core.arrays import Pixels
+from gaze_search.core.result import Result
+from gaze_search.draw import panels
+from gaze_search.errors import GazeSearchError, SettingError, first_line
+from gaze_search.files import written_whole
+
+_STILLS, _ANIMATIONS = (".png", ".jpg", ".jpeg"), (".gif", ".webp")
+_PHOTO_ROOM, _SIDE_WIDTH, _MARGIN, _HEADER, _CAPTION = (1400, 1050), 600, 32, 104, 48
+_MAX_ANIMATED = 64
+
+
+def check_plot_path(path: Path) -> None:
+    """Refuse a name that is of no format we draw."""
+    if path.suffix.lower() not in _STILLS + _ANIMATIONS:
+        raise SettingError(
+            f"cannot draw {path}; end its name in .png or .jpg, or in .gif or .webp to animate"
+        )
+
+
+def save_plot(path: str | Path, frame: Pixels, result: Result) -> None:
+    """Draw a traced search of `frame`; the path's ending chooses a still or an animation."""
+    path = Path(path)
+    check_plot_path(path)
+    if not result.steps:
+        raise GazeSearchError("there is nothing to draw; search with trace=True")
+    pictures = [draw_search(frame, result)]
+    options: dict[str, object] = {"quality": 90}
+    if path.suffix.lower() in _ANIMATIONS:
+        counts = range(1, min(len(result.steps), _MAX_ANIMATED) + 1)
+        pictures = [draw_search(frame, result, count) for count in counts] + pictures
+        durations = [900] * len(counts) + [2600]
+        options |= {"save_all": True, "append_images": pictures[1:], "duration": durations, "loop": 0}
+    try:
+        with written_whole(path) as draft:
+            pictures[0].save(draft, None, **options)
+    except OSError as error:
+        raise GazeSearchError(f"cannot write {path} ({first_line(error)}); name another") from error
+
+
+def draw_search(frame: Pixels, result: Result, looks: int | None = None) -> Image.Image:
+    """Return the picture of a traced search at its end, or after its first `looks` fixations."""
+    steps = result.steps[:looks]
+    glimpses = [step.glimpse for step in steps]
+    photo, small = panels.fitted(frame, _PHOTO_ROOM), panels.fitted(frame, (_SIDE_WIDTH, 450))
+    body = max(photo.height, small.height + 2 * _CAPTION + 340)
+    side = 2 * _MARGIN + max(photo.width, 700)
+    size = side + _SIDE_WIDTH + _MARGIN, _HEADER + body + _MARGIN
+    picture = Image.new("RGB", size, panels.BACKGROUND)
+    draw = ImageDraw.Draw(picture)
+
+    found, label = None if looks else result.box, f"{result.target} {result.confidence:.2f}"
+    picture.paste(panels.scanpath_panel(photo, glimpses, found, label), (_MARGIN, _HEADER))
+    draw.text((_MARGIN, 54), f"Find the {result.target}", panels.TEXT, panels.font(50), "lm")
+    state = f"looking: fixation {looks}"
+    if not looks:
+        state = f"{result.outcome} after {len(result.fixations)} fixation{'s' * (len(steps) > 1)}"
+    colour = panels.FOUND if found else panels.GAZE
+    draw.text((size[0] - _MARGIN, 54), state, colour, panels.font(40), "rm")
+
+    # Kaplan's probabilities stay small, so they are scaled to their highest.
+    peak = max(float(step.belief.attention.max()) for step in result.steps)
+    peak = max(peak, 0.05 if steps[0].belief.kaplan.size else 1)
+    map_bottom = _HEADER + _CAPTION + small.height + 20
+    room = _SIDE_WIDTH, _HEADER + body - map_bottom - _CAPTION
+    for top, caption, panel in (
+        (_HEADER, "Where it may be", panels.attention_panel(small, steps[-1].belief.attention, peak)),
+        (map_bottom, "What the detector saw", panels.glimpse_panel(glimpses, len(result.steps), room)),
+    ):
+        draw.text((side, top), caption, panels.MUTED, panels.font(32))
+        picture.paste(panel, (side, top + _CAPTION))
+    return picture.reduce(2)

@@ -1,0 +1,135 @@
+"""Every setting, declared once. Options, ROS parameters and docs/settings.md come from here."""
+
+import difflib
+from collections.abc import Mapping
+from dataclasses import Field, dataclass, field, fields
+from typing import Any, TypeVar
+
+from gaze_search.errors import SettingError
+
+S = TypeVar("S", bound="Declared")
+
+PRESETS = {
+    "fast": {"fovea": "zoom", "planner": "fast"},
+    "base": {"fovea": "laplacian", "planner": "base"},
+}
+_TYPE_NAMES = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
+
+
+def setting(
+    default: object,
+    description: str,
+    *,
+    choices: tuple[str, ...] = (),
+    limits: tuple[float, float] | None = None,
+) -> Any:
+    """Declare a setting, whose type is that of its default."""
+    return field(
+        default=default, metadata={"description": description, "choices": choices, "limits": limits}
+    )
+
+
+def allowed(declared: "Field[Any]") -> str:
+    """Say in words which values a setting takes."""
+    kind = _TYPE_NAMES[type(declared.default)]
+    if limits := declared.metadata["limits"]:
+        return f"{kind} from {limits[0]} to {limits[1]}"
+    if choices := declared.metadata["choices"]:
+        return f"one of {', '.join(choices)}"
+    return kind
+
+
+def _checked(declared: "Field[Any]", given: Any) -> Any:
+    kind, choices, limits = (
+        type(declared.default),
+        declared.metadata["choices"],
+        declared.metadata["limits"],
+    )
+    # Going through text treats Python values, YAML and command-line words alike.
+    text = str(given)
+    try:
+        value = {"true": True, "false": False}[text.lower()] if kind is bool else kind(text)
+    except (KeyError, ValueError):
+        value = None
+    if choices:
+        value = text.lower() if text.lower() in choices else None
+    if given is None or value is None or (limits and not limits[0] <= value <= limits[1]):
+        raise SettingError(f"{declared.name} must be {allowed(declared)}, not {given!r}")
+    return value
+
+
+@dataclass(frozen=True)
+class Declared:
+    """A group of settings that converts and checks its values on construction."""
+
+    def __post_init__(self) -> None:
+        for declared in fields(self):
+            object.__setattr__(self, declared.name, _checked(declared, getattr(self, declared.name)))
+
+    @classmethod
+    def from_mapping(cls: type[S], values: Mapping[str, Any]) -> S:
+        """Build from names and values; an unknown name lists the nearest known ones."""
+        known = [declared.name for declared in fields(cls)]
+        for name in values:
+            if name not in known:
+                nearest = difflib.get_close_matches(str(name), known) or known
+                raise SettingError(f"unknown setting {name!r}; try {', '.join(nearest)}")
+        return cls(**values)
+
+
+@dataclass(frozen=True)
+class Settings(Declared):
+    """How to search."""
+
+    detector: str = setting(
+        "yolo11n.pt", "An Ultralytics model name or .pt file, or a Hugging Face model or folder."
+    )
+    preset: str = setting(
+        "fast", "`fast` is for robots; `base` is the SemBA-FAST paper's.", choices=tuple(PRESETS)
+    )
+    fovea: str = setting(
+        "preset",
+        "Replaces the preset's fovea.",
+        choices=("preset", "zoom", "multiscale", "laplacian"),
+    )
+    planner: str = setting(
+        "preset", "Replaces the preset's planner.", choices=("preset", "fast", "base")
+    )
+    threshold: float = setting(
+        0.35, "The confidence that `found` needs. Higher is more cautious.", limits=(0.01, 0.99)
+    )
+    max_fixations: int = setting(
+        0, "The budget of a search; 0 is 7 for `base` and 32 for `fast`.", limits=(0, 1000)
+    )
+    seed: int = setting(0, "Breaks the `base` planner's ties.", limits=(0, 2**31 - 1))
+    overview_size: int = setting(
+        416,
+        "`zoom` fovea: the overview's width for a 640x480 frame. It grows with the frame.",
+        limits=(64, 1280),
+    )
+    zoom_size: int = setting(
+        256, "`zoom` fovea: the side of a zoom, in detector pixels.", limits=(64, 1280)
+    )
+    level_size: int = setting(
+        160, "`multiscale` fovea: the side of each of its four levels.", limits=(64, 1280)
+    )
+    eta: float = setting(
+        0.156, "`laplacian` fovea: its sigma, as a share of the frame.", limits=(0.01, 10.0)
+    )
+    graded: bool = setting(False, "`laplacian` fovea: double sigma at each level, to blur less.")
+    runtime: str = setting(
+        "auto",
+        "`auto` is CUDA where there is a GPU, else OpenVINO. `torch` runs on the CPU.",
+        choices=("auto", "openvino", "torch", "cuda"),
+    )
+    precision: str = setting(
+        "auto",
+        "OpenVINO: `auto` is 16-bit where the processor has it; `f32` matches torch closely.",
+        choices=("auto", "f32"),
+    )
+    threads: int = setting(0, "The detector's CPU threads; 0 is every core.", limits=(0, 256))
+
+    def part(self, name: str) -> str:
+        """Return the name of the "fovea" or "planner" in force."""
+        chosen: str = getattr(self, name)
+        return PRESETS[self.preset][name] if chosen == "preset" else chosen

@@ -1,0 +1,51 @@
+"""Builds gaze_search, for pip and for colcon."""
+
+from glob import glob
+from xml.etree import ElementTree
+
+from setuptools import find_packages, setup
+
+manifest = ElementTree.parse("package.xml")
+
+setup(
+    name="gaze_search",
+    version=manifest.findtext("version"),
+    description=manifest.findtext("description"),
+    license=manifest.findtext("license"),
+    python_requires=">=3.10",
+    packages=find_packages(include=["gaze_search*"]),
+    package_data={"gaze_search": ["py.typed"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", ["resource/gaze_search"]),
+        ("share/gaze_search", ["package.xml"]),
+        ("share/gaze_search/launch", glob("launch/*.launch.py")),
+        ("share/gaze_search/config", glob("config/*.*")),
+    ],
+    install_requires=[
+        "filelock",
+        "numba>=0.59",
+        "numpy>=1.23",
+        "opencv-python>=4.7",
+        "openvino>=2025.1",
+        "pillow>=10.1",
+        "platformdirs",
+        "pyyaml",
+        "safetensors>=0.4",
+        "timm",
+        "torch>=2.5",
+        "tqdm",
+        "transformers>=4.56",
+        "ultralytics>=8.4",
+    ],
+    extras_require={
+        "ros": ["ros-rclpy[fastrtps]==9.1.2", "ros-common-interfaces", "ros-ament-index-python"],
+        "test": ["hypothesis", "pytest"],
+        "lint": ["import-linter", "mypy", "ruff", "types-PyYAML", "types-tqdm"],
+    },
+    entry_points={
+        "console_scripts": [
+            "gaze-search = gaze_search.cli.main:main",
+            "gaze-search-node = gaze_search.nodes.main:main",
+        ]
+    },
+)
