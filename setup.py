@@ -29,6 +29,7 @@ setup(
         "openvino>=2025.1",
         "pillow>=10.1",
         "platformdirs",
+        "psutil",
         "pyyaml",
         "safetensors>=0.4",
         "timm",
@@ -40,7 +41,7 @@ setup(
     extras_require={
         "ros": ["ros-rclpy[fastrtps]==9.1.2", "ros-common-interfaces", "ros-ament-index-python"],
         "test": ["hypothesis", "pytest"],
-        "lint": ["import-linter", "mypy", "ruff", "types-PyYAML", "types-tqdm"],
+        "lint": ["import-linter", "mypy", "ruff", "types-psutil", "types-PyYAML", "types-tqdm"],
     },
     entry_points={
         "console_scripts": [

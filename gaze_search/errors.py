@@ -29,6 +29,10 @@ class MessageError(GazeSearchError):
     """An internal ROS message is malformed or of another version."""
 
 
+class SearchError(GazeSearchError):
+    """A search through the nodes was refused, cancelled or replaced, or ran out of time."""
+
+
 def first_line(error: BaseException) -> str:
     """Return a library's error as a phrase that fits inside one of our messages."""
     lines = str(getattr(error, "strerror", None) or error).strip().splitlines()

@@ -24,6 +24,16 @@ _SHAPES_KEPT = 24
 _log = logging.getLogger(__name__)
 
 
+def cpu_config(precision: str, threads: int) -> dict[str, object]:
+    """Return OpenVINO's properties for the settings of these names."""
+    config: dict[str, object] = {"PERFORMANCE_HINT": "LATENCY"}
+    if precision != "auto":
+        config["INFERENCE_PRECISION_HINT"] = precision
+    if threads:
+        config["INFERENCE_NUM_THREADS"] = threads
+    return config
+
+
 class OpenVinoRuntime:
     """Converts a model once, and compiles it once for each shape of input."""
 
@@ -33,14 +43,7 @@ class OpenVinoRuntime:
         self._folder = _converted(model)
         self.classes = tuple(json.loads((self._folder / "classes.json").read_bytes()))
         self._core = ov.Core()
-        self._config: dict[str, object] = {
-            "PERFORMANCE_HINT": "LATENCY",
-            "CACHE_DIR": str(self._folder / "compiled"),
-        }
-        if precision != "auto":
-            self._config["INFERENCE_PRECISION_HINT"] = precision
-        if threads:
-            self._config["INFERENCE_NUM_THREADS"] = threads
+        self._config = cpu_config(precision, threads) | {"CACHE_DIR": str(self._folder / "compiled")}
         self._is_small = (self._folder / "network.bin").stat().st_size <= _SMALL_NETWORK_BYTES
         self._request = functools.lru_cache(_SHAPES_KEPT)(self._compile)
 

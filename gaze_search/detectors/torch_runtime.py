@@ -1,10 +1,19 @@
 """Runs a network in plain torch, on the CPU or a CUDA GPU."""
 
+import os
+
+import psutil
 import torch
 
 from gaze_search.core.arrays import Floats, Pixels
 from gaze_search.detectors.model import Model
 from gaze_search.errors import ModelError
+
+
+def use_threads(threads: int) -> None:
+    """Set torch's threads; 0 is every core. Importing Ultralytics would leave it with one."""
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    torch.set_num_threads(threads or min(allowed or 1, psutil.cpu_count(logical=False) or 256))
 
 
 class TorchRuntime:
@@ -16,8 +25,7 @@ class TorchRuntime:
         network = model.load()
         self.name = "cuda" if device == "cuda" else "torch"
         self.classes = network.classes
-        if threads:
-            torch.set_num_threads(threads)
+        use_threads(threads)
         self._device = device
         self._module = network.module.to(device)
 

@@ -26,11 +26,16 @@ def find_model(name: str) -> Model:
     path = Path(name).expanduser()
     if (path / "config.json").is_file():
         return _model("detr", name, path)
-    if path.suffix.lower() == ".pt" or re.fullmatch(r"yolo[\w-]+", name):
+    if is_yolo(name):
         return _model("yolo", name, yolo_file(name))
     if not path.exists() and re.fullmatch(r"\w[\w.-]*/[\w.-]+", name):
         return _model("detr", name, _hub_folder(name))
     raise ModelError(f"{name!r} is not a detector; {_WAYS_OUT}")
+
+
+def is_yolo(name: str) -> bool:
+    """Say whether `name` has the form of an Ultralytics model's."""
+    return name.lower().endswith(".pt") or bool(re.fullmatch(r"yolo[\w-]+", name))
 
 
 def yolo_file(name: str) -> Path:

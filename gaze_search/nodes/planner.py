@@ -72,12 +72,13 @@ class Planner(StageNode):
         self._awaited = None
         if not self._target:
             self._report("idle")
-        elif not self._classes:
+            return
+        self._search += 1
+        if not self._classes:
             self._report("waiting", reason="the detector is not ready")
         elif self.settings.lockstep and not self._frame_stamp:
             self._report("waiting", reason="no frame has been announced on camera_info")
         else:
-            self._search += 1
             try:
                 label = class_index(self._target, self._classes)
             except TargetError as error:

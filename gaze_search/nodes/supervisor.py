@@ -12,11 +12,12 @@ _GRACE_SECONDS = 1.5
 
 
 @contextmanager
-def running(graph: Sequence[Process]) -> Iterator[list["subprocess.Popen[bytes]"]]:
-    """Start the processes, and leave none behind."""
+def running(graph: Sequence[Process], quiet: bool = False) -> Iterator[list["subprocess.Popen[bytes]"]]:
+    """Start the processes, and leave none behind. `quiet` drops their standard output."""
+    output = subprocess.DEVNULL if quiet else None
     children: list[subprocess.Popen[bytes]] = []
     try:
-        children.extend(subprocess.Popen(process.command) for process in graph)
+        children.extend(subprocess.Popen(process.command, stdout=output) for process in graph)
         yield children
     finally:
         for child in children:

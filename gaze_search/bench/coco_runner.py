@@ -1,0 +1,152 @@
+"""`bench coco`: freeze each method's threshold on one half of the photos, and report on the other."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+from tqdm import tqdm
+
+from gaze_search.bench.coco import CocoDataset, Photo, read_coco
+from gaze_search.bench.methods import Answer, Method, Ours, make_peer, peer_names
+from gaze_search.bench.scenes import Scene, Trial, class_popularity, mosaic_scenes, photo_scenes
+from gaze_search.bench.table import Row
+from gaze_search.core.geometry import iou
+from gaze_search.core.loop import warm_up
+from gaze_search.core.targets import class_index
+from gaze_search.detectors.loading import NetworkDetector, load_detector
+from gaze_search.detectors.weights import is_yolo
+from gaze_search.errors import DatasetError, SettingError, TargetError
+from gaze_search.settings import Settings
+
+FRAMES = {"photos": (photo_scenes, (320, 640, 960)), "mosaics": (mosaic_scenes, (640, 1280, 1920))}
+_log = logging.getLogger(__name__)
+
+
+def run_coco(
+    location: Path,
+    settings: Settings,
+    *,
+    limit: int | None = None,
+    frames: Sequence[str] = tuple(FRAMES),
+    methods: Sequence[str] = (),
+    false_found_rate: float = 0.05,
+) -> Iterator[Row]:
+    """Yield a row for each kind of frame and each method.
+
+    Args:
+        location: A COCO-format folder or annotation file.
+        settings: Ours; the peers share the weights, precision and threads.
+        limit: Use only this many photos, evenly from the two halves.
+        frames: Which of `FRAMES` to run.
+        methods: The peers to run beside ours; all of them if empty.
+        false_found_rate: What every threshold is set to give on the tuning half.
+    """
+    dataset = read_coco(location)
+    tuning, reporting = halves(dataset, limit)
+    known = {settings.preset, *(name for _, sizes in FRAMES.values() for name in peer_names(sizes))}
+    if unknown := set(methods) - known:
+        raise SettingError(f"no method {', '.join(unknown)}; choose from {', '.join(sorted(known))}")
+    detector = load_detector(settings)
+    warm_up(settings)
+    popularity = class_popularity(tuning, shared_classes(dataset, detector.classes))
+    for kind in frames:
+        make_scenes, sizes = FRAMES[kind]
+        scenes = make_scenes(tuning), make_scenes(reporting)
+        names = [name for name in peer_names(sizes) if name in methods or not methods]
+        compared = [Ours(settings, detector), *_peers(names, settings, detector, scenes[0] + scenes[1])]
+        thresholds = _thresholds(compared, scenes[0], popularity, false_found_rate, kind)
+        trials: list[Trial] = []
+        answers: list[list[Answer]] = [[] for _ in compared]
+        # The methods take turns on each frame, so a noisy machine treats them alike.
+        for scene in tqdm(scenes[1], f"{kind}, reporting half", disable=None):
+            if own := scene.trials(popularity):
+                frame, targets = scene.render(), [trial.target for trial in own]
+                trials += own
+                for method, threshold, given in zip(compared, thresholds, answers, strict=True):
+                    given += method.search(frame, targets, threshold)
+        for method, threshold, given in zip(compared, thresholds, answers, strict=True):
+            yield {"method": method.name, "frames": kind, **summary(trials, given), "threshold": threshold}
+
+
+def halves(dataset: CocoDataset, limit: int | None) -> tuple[list[Photo], list[Photo]]:
+    """Return the photos to tune on and those to report on."""
+    most = limit and max(limit // 2, 1)
+    tuning = [photo for photo in dataset.photos if photo.is_for_tuning][:most]
+    reporting = [photo for photo in dataset.photos if not photo.is_for_tuning][:most]
+    if not tuning or not reporting:
+        raise DatasetError("the split needs photos with even ids, to tune on, and with odd ids")
+    if missing := [str(photo.path) for photo in tuning + reporting if not photo.path.is_file()]:
+        raise DatasetError(f"{len(missing)} images are missing, such as {', '.join(missing[:3])}")
+    return tuning, reporting
+
+
+def shared_classes(dataset: CocoDataset, detector_classes: Sequence[str]) -> list[str]:
+    """Return the dataset's classes that the detector has, and log the others."""
+    shared, foreign = [], []
+    for name in dataset.classes:
+        try:
+            class_index(name, detector_classes)
+            shared.append(name)
+        except TargetError:
+            foreign.append(name)
+    if not shared:
+        raise DatasetError("the detector has none of the dataset's classes; give another --detector")
+    if foreign:
+        _log.warning("left out, as the detector lacks them: %s", ", ".join(foreign))
+    return shared
+
+
+def _peers(
+    names: Sequence[str], settings: Settings, detector: NetworkDetector, scenes: Sequence[Scene]
+) -> list[Method]:
+    if names and not is_yolo(settings.detector):
+        _log.warning("the peers need Ultralytics weights, so ours runs alone")
+        return []
+    shapes = {(scene.height, scene.width) for scene in scenes}
+    shape = shapes.pop() if len(shapes) == 1 else None
+    device = "cuda" if detector.runtime.name == "cuda" else "cpu"
+    return [make_peer(name, settings, detector.classes, shape, device) for name in names]
+
+
+def _thresholds(
+    methods: Sequence[Method], scenes: Sequence[Scene], popularity: Counter[str], rate: float, kind: str
+) -> list[float]:
+    scores: list[list[float]] = [[] for _ in methods]
+    for scene in tqdm(scenes, f"{kind}, tuning half", disable=None):
+        if absent := [trial.target for trial in scene.trials(popularity) if not trial.true_boxes]:
+            frame = scene.render()
+            for method, own in zip(methods, scores, strict=True):
+                own += method.scores(frame, absent)
+    if not scores[0]:
+        raise DatasetError(f"no class is absent from the tuning {kind}, so no threshold can be set")
+    return [threshold_for(own, rate) for own in scores]
+
+
+def threshold_for(absent_scores: Sequence[float], rate: float) -> float:
+    """Return the lowest threshold that no more than `rate` of these scores reach."""
+    return sorted(absent_scores, reverse=True)[int(rate * len(absent_scores))] + 1e-6
+
+
+def summary(trials: Sequence[Trial], answers: Sequence[Answer]) -> Row:
+    """Return the rates and the mean costs of a method's answers."""
+    hits, false_founds = [], []
+    for trial, answer in zip(trials, answers, strict=True):
+        if not trial.true_boxes:
+            false_founds.append(answer.box is not None)
+        else:
+            box = np.array(answer.box or (0, 0, 0, 0), np.float64)
+            hits.append(any(iou(box, np.array(true, np.float64)) >= 0.5 for true in trial.true_boxes))
+    if not hits or not false_founds:
+        raise DatasetError("the reporting half needs both present and absent classes; add photos")
+    ms, forward = (sum(getattr(answer, name) for answer in answers) for name in ("ms", "forward_ms"))
+    return {
+        "found_rate": float(np.mean(hits)),
+        "false_found_rate": float(np.mean(false_founds)),
+        "fixations": float(np.mean([answer.fixations for answer in answers])),
+        "ms": ms / len(answers),
+        "overhead_share": None if np.isnan(forward) else 1 - forward / ms,
+        "present": len(hits),
+        "absent": len(false_founds),
+    }

@@ -1,0 +1,155 @@
+"""The methods that `bench coco` compares: ours, full-frame prediction and tiling."""
+
+import math
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, NamedTuple, Protocol
+
+import numpy as np
+
+from gaze_search.core.arrays import Box, Floats, Pixels
+from gaze_search.core.crops import padded
+from gaze_search.core.loop import SearchLoop
+from gaze_search.core.observer import Detector
+from gaze_search.core.targets import class_index
+from gaze_search.settings import Settings
+
+if TYPE_CHECKING:
+    from gaze_search.detectors.full_frame import FullFramePredictor
+
+_LOWEST_SCORE = 0.001
+_TILE_OVERLAP = 0.2
+
+
+class Answer(NamedTuple):
+    """One search's result. The box is None unless the target was found."""
+
+    confidence: float
+    box: Box | None
+    ms: float = 0.0
+    fixations: int = 1
+    forward_ms: float = math.nan
+
+
+class Method(Protocol):
+    """A way to search a frame."""
+
+    name: str
+
+    def scores(self, frame: Pixels, targets: Sequence[str]) -> list[float]:
+        """Return the confidence in each target, to set a threshold by."""
+
+    def search(self, frame: Pixels, targets: Sequence[str], threshold: float) -> list[Answer]:
+        """Return a timed search for each target, after a warm-up on this frame."""
+
+
+class Ours:
+    """A preset. Every search starts from nothing."""
+
+    def __init__(self, settings: Settings, detector: Detector) -> None:
+        self.name = settings.preset
+        self._settings = settings
+        self._detector = detector
+
+    def _loop(self, threshold: float) -> SearchLoop:
+        bounded = min(max(threshold, 0.01), 0.99)
+        return SearchLoop(replace(self._settings, threshold=bounded), self._detector)
+
+    def scores(self, frame: Pixels, targets: Sequence[str]) -> list[float]:
+        """Return the confidences of searches that do not settle for a doubtful candidate."""
+        loop = self._loop(0.7)
+        return [loop.search(frame, target).confidence for target in targets]
+
+    def search(self, frame: Pixels, targets: Sequence[str], threshold: float) -> list[Answer]:
+        """Return a timed search for each target."""
+        loop = self._loop(threshold)
+        results = [loop.search(frame, target) for target in [*targets[-1:], *targets]][1:]
+        return [
+            Answer(r.confidence, r.box, r.ms, len(r.fixations), sum(f.forward_ms for f in r.fixations))
+            for r in results
+        ]
+
+
+class FullFrame:
+    """One prediction on the whole frame, which costs the same for every target."""
+
+    def __init__(self, name: str, predictor: "FullFramePredictor", classes: Sequence[str]) -> None:
+        self.name = name
+        self._predictor = predictor
+        self._classes = classes
+
+    def _detect(self, bgr: Pixels, threshold: float, label: int | None) -> tuple[Floats, int]:
+        """Return rows of box, confidence and class, and the number of passes."""
+        return self._predictor.predict([bgr], threshold, label)[0], 1
+
+    def _best(self, bgr: Pixels, targets: Sequence[str]) -> list[Answer]:
+        rows, passes = self._detect(bgr, _LOWEST_SCORE, None)
+        answers = []
+        for target in targets:
+            own = rows[rows[:, 5] == class_index(target, self._classes)]
+            x1, y1, x2, y2, score = own[own[:, 4].argmax(), :5].tolist() if len(own) else [0.0] * 5
+            answers.append(Answer(score, (x1, y1, x2, y2), fixations=passes))
+        return answers
+
+    def scores(self, frame: Pixels, targets: Sequence[str]) -> list[float]:
+        """Return the best score of each target."""
+        return [answer.confidence for answer in self._best(_bgr(frame), targets)]
+
+    def search(self, frame: Pixels, targets: Sequence[str], threshold: float) -> list[Answer]:
+        """Return each target's best box, with the time of a prediction for one class."""
+        bgr = _bgr(frame)
+        answers = self._best(bgr, targets)
+        started = time.perf_counter()
+        self._detect(bgr, min(max(threshold, _LOWEST_SCORE), 1), class_index(targets[0], self._classes))
+        ms = 1e3 * (time.perf_counter() - started)
+        return [a._replace(ms=ms, box=a.box if a.confidence >= threshold else None) for a in answers]
+
+
+class Tiled(FullFrame):
+    """The whole frame, for large objects, and overlapping square tiles, for small ones."""
+
+    def _detect(self, bgr: Pixels, threshold: float, label: int | None) -> tuple[Floats, int]:
+        height, width = bgr.shape[:2]
+        side = min(640, math.ceil(0.6 * max(height, width)))
+        corners = [(x, y) for y in _starts(height, side) for x in _starts(width, side)]
+        tiles = [bgr[y : y + side, x : x + side] for x, y in corners]
+        whole, *parts = self._predictor.predict([bgr, *tiles], threshold, label)
+        kept = [whole]
+        for (x, y), rows in zip(corners, parts, strict=True):
+            # A box that a tile's edge cuts is whole in another tile, or in the whole frame.
+            is_inner = np.array([x > 0, y > 0, x + side < width, y + side < height])
+            is_cut = (is_inner & (abs(rows[:, :4] - [0, 0, side, side]) < 2)).any(axis=1)
+            kept.append(rows[~is_cut] + [x, y, x, y, 0, 0])
+        return np.concatenate(kept), 1 + len(tiles)
+
+
+def _starts(length: int, side: int) -> list[int]:
+    steps = math.ceil(max(length - side, 0) / (side * (1 - _TILE_OVERLAP)))
+    return [round(start) for start in np.linspace(0, max(length - side, 0), steps + 1)]
+
+
+def _bgr(frame: Pixels) -> Pixels:
+    return np.ascontiguousarray(frame[..., ::-1])
+
+
+def peer_names(sizes: Sequence[int]) -> list[str]:
+    """Return the names of the peers at these sizes."""
+    return [f"full-{size}{runtime}" for size in sizes for runtime in ("", "-openvino")] + ["tiled"]
+
+
+def make_peer(
+    name: str, settings: Settings, classes: Sequence[str], shape: tuple[int, int] | None, device: str
+) -> Method:
+    """Return a peer by name. `shape` is the frames' (height, width), if they all have one."""
+    from gaze_search.detectors.full_frame import FullFramePredictor
+
+    if name == "tiled":
+        return Tiled(name, FullFramePredictor(settings, (640, 640), exported=True), classes)
+    side = int(name.split("-")[1])
+    if not name.endswith("-openvino"):
+        return FullFrame(name, FullFramePredictor(settings, side, False, device), classes)
+    size: int | tuple[int, int] = side
+    if shape:
+        size = padded(shape[0] * side / max(shape)), padded(shape[1] * side / max(shape))
+    return FullFrame(name, FullFramePredictor(settings, size, exported=True), classes)

@@ -1,0 +1,38 @@
+"""A benchmark's rows, as JSON lines or as a Markdown table."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+from gaze_search.files import written_whole
+
+Row = dict[str, str | int | float | None]
+FORMAT_VERSION = 1
+
+
+def json_line(row: Row) -> str:
+    """Return a row with its figures rounded well below their noise."""
+    return json.dumps({key: round(v, 4) if isinstance(v, float) else v for key, v in row.items()})
+
+
+def markdown(rows: Sequence[Row]) -> str:
+    """Return the rows as a table that also reads well as plain text."""
+    names = list(dict.fromkeys(name for row in rows for name in row))
+    lines = [names, *([_cell(row.get(name)) for name in names] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    lines.insert(1, ["-" * width for width in widths])
+    return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)
+
+
+def _cell(value: str | float | None) -> str:
+    if isinstance(value, float):
+        return f"{value:.{3 if abs(value) < 1 else 2 if abs(value) < 100 else 0}f}"
+    return "" if value is None else str(value)
+
+
+def write_report(folder: Path, name: str, rows: Sequence[Row], settings: dict[str, object]) -> None:
+    """Write NAME.md, and NAME.json with the settings that gave the rows."""
+    document = {"format_version": FORMAT_VERSION, "settings": settings, "rows": list(rows)}
+    for suffix, text in ((".md", markdown(rows)), (".json", json.dumps(document, indent=1))):
+        with written_whole(folder / (name + suffix)) as draft:
+            draft.write_text(text + "\n", encoding="utf-8")

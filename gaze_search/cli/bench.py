@@ -1,0 +1,86 @@
+"""`gaze-search bench`"""
+
+import argparse
+from collections.abc import Iterable
+from dataclasses import asdict
+from pathlib import Path
+
+from gaze_search.bench.table import Row, json_line, markdown, write_report
+from gaze_search.cli.options import Commands, add_settings, given_settings, positive
+from gaze_search.settings import Settings
+
+
+def add_to(commands: Commands) -> None:
+    """Add the command."""
+    benchmarks = commands.add_parser(
+        "bench", help="measure speed and found rates beside the peers"
+    ).add_subparsers(required=True, dest="benchmark")
+
+    speed = _benchmark(benchmarks, "speed", "time the parts, searches and nodes", "rounds of timing")
+    speed.add_argument("--image", type=Path, help="The photo to scale and search; else a sample.")
+    add_settings(speed)
+    speed.set_defaults(run=_speed)
+
+    coco = _benchmark(benchmarks, "coco", "found rates and times on COCO-format boxes", "photos")
+    coco.add_argument("folder", type=Path, metavar="DIR", help="Or the annotation file itself.")
+    coco.add_argument("--frames", choices=["photos", "mosaics"], help="Run only this kind of frame.")
+    coco.add_argument(
+        "--methods", default="", metavar="A,B", help="Run only these peers, such as full-640,tiled."
+    )
+    coco.add_argument(
+        "--false-found-percent",
+        type=int,
+        choices=range(1, 51),
+        default=5,
+        metavar="1..50",
+        help="What each threshold is set to give on the tuning half. Default: 5",
+    )
+    add_settings(coco, omit=("threshold",))
+    coco.set_defaults(run=_coco)
+
+
+def _benchmark(benchmarks: Commands, name: str, purpose: str, unit: str) -> argparse.ArgumentParser:
+    parser = benchmarks.add_parser(name, help=purpose, description=purpose.capitalize() + ".")
+    parser.add_argument("--limit", type=positive, metavar="N", help=f"Use N {unit}.")
+    parser.add_argument("--json", action="store_true", help="Print one JSON line for each method.")
+    parser.add_argument("--report", type=Path, metavar="DIR", help="Also write the results there.")
+    return parser
+
+
+def _speed(arguments: argparse.Namespace) -> int:
+    from gaze_search.bench.speed import run_speed
+
+    settings = Settings(**given_settings(arguments))
+    return _print(arguments, settings, run_speed(settings, arguments.image, arguments.limit or 20))
+
+
+def _coco(arguments: argparse.Namespace) -> int:
+    from gaze_search.bench.coco_runner import FRAMES, run_coco
+
+    settings = Settings(**given_settings(arguments))
+    rows = run_coco(
+        arguments.folder,
+        settings,
+        limit=arguments.limit,
+        frames=[arguments.frames] if arguments.frames else list(FRAMES),
+        methods=arguments.methods.replace(",", " ").split(),
+        false_found_rate=arguments.false_found_percent / 100,
+    )
+    return _print(arguments, settings, rows)
+
+
+def _print(arguments: argparse.Namespace, settings: Settings, results: Iterable[Row]) -> int:
+    if arguments.report:
+        arguments.report.mkdir(parents=True, exist_ok=True)  # Fail now, not after the run.
+    rows = []
+    try:
+        for row in results:
+            rows.append(row)
+            if arguments.json:
+                print(json_line(row), flush=True)
+    finally:
+        if rows and not arguments.json:
+            print(markdown(rows))
+    if arguments.report:
+        write_report(arguments.report, arguments.benchmark, rows, asdict(settings))
+    return 0

@@ -1,0 +1,108 @@
+"""One blocking call that runs a search on the nodes, for scripts and behaviour trees."""
+
+import time
+import uuid
+from collections import deque
+from collections.abc import Callable
+
+import rclpy
+from diagnostic_msgs.msg import DiagnosticStatus
+from rclpy.executors import SingleThreadedExecutor
+from std_msgs.msg import String
+
+from gaze_search.core.result import Result
+from gaze_search.errors import SearchError
+from gaze_search.nodes.dds import prepare_ros
+from gaze_search.nodes.stage import latched
+from gaze_search.nodes.status import OUTCOMES, status_result, status_values
+
+
+class GazeClient:
+    """Has a ROS context of its own, so it works inside any program, and in any one thread."""
+
+    def __init__(self, namespace: str = "") -> None:
+        prepare_ros()
+        self._context = rclpy.Context()
+        self._context.init(args=[])
+        name = f"gaze_client_{uuid.uuid4().hex[:8]}"
+        self._node = rclpy.create_node(
+            name, namespace=namespace, context=self._context, start_parameter_services=False
+        )
+        self._executor = SingleThreadedExecutor(context=self._context)
+        self._executor.add_node(self._node)
+        self._statuses: deque[DiagnosticStatus] = deque()
+        self._latest: DiagnosticStatus | None = None
+        self._target = self._node.create_publisher(String, "gaze/target", 10)
+        self._node.create_subscription(DiagnosticStatus, "gaze/status", self._on_status, latched(50))
+
+    def __enter__(self) -> "GazeClient":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Leave the ROS graph."""
+        self._executor.shutdown()
+        self._node.destroy_node()
+        self._context.try_shutdown()
+
+    def find(self, target: str, timeout: float = 60.0) -> Result:
+        """Search, and return the result. On a timeout or Ctrl-C, the search is cancelled.
+
+        Raises:
+            SearchError: The target is unknown, another program cancelled or replaced the
+                search, or there was no result in `timeout` seconds.
+        """
+        if not target.strip():
+            raise SearchError("the target is empty; name a class, such as cup")
+        deadline = time.monotonic() + timeout
+        self._spin_until(lambda: bool(self._latest or self._statuses) and self._target.get_subscription_count() > 0, deadline)
+        while True:  # Catch up, so that an earlier search's result is not taken for ours.
+            self._executor.spin_once(timeout_sec=0)
+            if not self._statuses:
+                break
+            self._next_status(deadline)
+        before = status_values(self._latest)["search"]
+        self._target.publish(String(data=target))
+        try:
+            return self._await_result(before, deadline)
+        except (KeyboardInterrupt, _TimeoutError):
+            self._target.publish(String())
+            raise
+
+    def _on_status(self, status: DiagnosticStatus) -> None:
+        self._statuses.append(status)
+
+    def _await_result(self, before: int, deadline: float) -> Result:
+        ours = None
+        while True:
+            status = self._next_status(deadline)
+            values = status_values(status)
+            if values["search"] == before and status.message != "idle":
+                continue
+            if status.message == "error":
+                raise SearchError(values["reason"])
+            ours = ours or values["target"]
+            if status.message in ("cancelled", "idle") or values["target"] != ours:
+                raise SearchError("another program cancelled or replaced the search")
+            if status.message in OUTCOMES:
+                return status_result(status)
+
+    def _next_status(self, deadline: float) -> DiagnosticStatus:
+        self._spin_until(lambda: bool(self._statuses), deadline)
+        self._latest = self._statuses.popleft()
+        return self._latest
+
+    def _spin_until(self, is_done: Callable[[], bool], deadline: float) -> None:
+        while not is_done():
+            if time.monotonic() > deadline:
+                state = f"nobody publishes {self._node.resolve_topic_name('gaze/status')}"
+                if self._latest is not None:
+                    state = status_values(self._latest).get("reason", f"still {self._latest.message}")
+                raise _TimeoutError(f"no result in time: {state}")
+            self._executor.spin_once(timeout_sec=0.05)
+
+
+class _TimeoutError(SearchError, TimeoutError):
+    pass
