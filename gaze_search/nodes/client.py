@@ -79,7 +79,7 @@ class GazeClient:
         while True:
             status = self._next_status(deadline)
             values = status_values(status)
-            if values["search"] == before and status.message != "idle":
+            if values["search"] == before:
                 continue
             if status.message == "error":
                 raise SearchError(values["reason"])

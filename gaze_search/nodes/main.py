@@ -27,19 +27,18 @@ def _spin() -> int:
 
     import rclpy
     from rclpy.exceptions import InvalidParameterValueException
-    from rclpy.executors import ExternalShutdownException, SingleThreadedExecutor
+    from rclpy.executors import ExternalShutdownException
 
     from gaze_search.core.loop import warm_up
+    from gaze_search.nodes.executor import QuickExecutor
 
     rclpy.init()
-    executor = SingleThreadedExecutor()
     nodes = []
     try:
         for name in dict.fromkeys(names.nodes):
             nodes.append(getattr(import_module(f"gaze_search.nodes.{name}"), name.title())())
-            executor.add_node(nodes[-1])
             warm_up(nodes[-1].settings)
-        executor.spin()
+        QuickExecutor(nodes).spin()
     except InvalidParameterValueException as error:
         raise SettingError(first_line(error)) from error
     except (KeyboardInterrupt, ExternalShutdownException):
