@@ -39,12 +39,19 @@ def allowed(declared: "Field[Any]") -> str:
     return kind
 
 
+def reference_table(group: "type[Declared]") -> str:
+    """Return a group's settings as a Markdown table."""
+    rows = [
+        f"| `{declared.name}` | {f'`{declared.default}`' if declared.default != '' else ''} "
+        f"| {allowed(declared)} | {declared.metadata['description']} |"
+        for declared in fields(group)
+    ]
+    return "\n".join(["| name | default | values | meaning |", "|---|---|---|---|", *rows])
+
+
 def _checked(declared: "Field[Any]", given: Any) -> Any:
-    kind, choices, limits = (
-        type(declared.default),
-        declared.metadata["choices"],
-        declared.metadata["limits"],
-    )
+    kind: Any = type(declared.default)
+    choices, limits = declared.metadata["choices"], declared.metadata["limits"]
     # Going through text treats Python values, YAML and command-line words alike.
     text = str(given)
     try:
@@ -64,7 +71,9 @@ class Declared:
 
     def __post_init__(self) -> None:
         for declared in fields(self):
-            object.__setattr__(self, declared.name, _checked(declared, getattr(self, declared.name)))
+            object.__setattr__(
+                self, declared.name, _checked(declared, getattr(self, declared.name))
+            )
 
     @classmethod
     def from_mapping(cls: type[S], values: Mapping[str, Any]) -> S:

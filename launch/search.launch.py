@@ -1,4 +1,4 @@
-"""Search a camera's topic or image files: `ros2 launch gaze_search search.launch.py target:=cup`."""
+"""Search a camera or image files: `ros2 launch gaze_search search.launch.py target:=cup`."""
 
 from dataclasses import fields
 

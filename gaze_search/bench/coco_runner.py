@@ -1,4 +1,4 @@
-"""`bench coco`: freeze each method's threshold on one half of the photos, and report on the other."""
+"""`bench coco`: freeze each threshold on one half of the photos, and report on the other."""
 
 import logging
 from collections import Counter
@@ -47,7 +47,9 @@ def run_coco(
     tuning, reporting = halves(dataset, limit)
     known = {settings.preset, *(name for _, sizes in FRAMES.values() for name in peer_names(sizes))}
     if unknown := set(methods) - known:
-        raise SettingError(f"no method {', '.join(unknown)}; choose from {', '.join(sorted(known))}")
+        raise SettingError(
+            f"no method {', '.join(unknown)}; choose from {', '.join(sorted(known))}"
+        )
     detector = load_detector(settings)
     warm_up(settings)
     popularity = class_popularity(tuning, shared_classes(dataset, detector.classes))
@@ -55,7 +57,10 @@ def run_coco(
         make_scenes, sizes = FRAMES[kind]
         scenes = make_scenes(tuning), make_scenes(reporting)
         names = [name for name in peer_names(sizes) if name in methods or not methods]
-        compared = [Ours(settings, detector), *_peers(names, settings, detector, scenes[0] + scenes[1])]
+        compared = [
+            Ours(settings, detector),
+            *_peers(names, settings, detector, scenes[0] + scenes[1]),
+        ]
         thresholds = _thresholds(compared, scenes[0], popularity, false_found_rate, kind)
         trials: list[Trial] = []
         answers: list[list[Answer]] = [[] for _ in compared]
@@ -67,7 +72,12 @@ def run_coco(
                 for method, threshold, given in zip(compared, thresholds, answers, strict=True):
                     given += method.search(frame, targets, threshold)
         for method, threshold, given in zip(compared, thresholds, answers, strict=True):
-            yield {"method": method.name, "frames": kind, **summary(trials, given), "threshold": threshold}
+            yield {
+                "method": method.name,
+                "frames": kind,
+                **summary(trials, given),
+                "threshold": threshold,
+            }
 
 
 def halves(dataset: CocoDataset, limit: int | None) -> tuple[list[Photo], list[Photo]]:
@@ -92,7 +102,9 @@ def shared_classes(dataset: CocoDataset, detector_classes: Sequence[str]) -> lis
         except TargetError:
             foreign.append(name)
     if not shared:
-        raise DatasetError("the detector has none of the dataset's classes; give another --detector")
+        raise DatasetError(
+            "the detector has none of the dataset's classes; give another --detector"
+        )
     if foreign:
         _log.warning("left out, as the detector lacks them: %s", ", ".join(foreign))
     return shared
@@ -111,7 +123,11 @@ def _peers(
 
 
 def _thresholds(
-    methods: Sequence[Method], scenes: Sequence[Scene], popularity: Counter[str], rate: float, kind: str
+    methods: Sequence[Method],
+    scenes: Sequence[Scene],
+    popularity: Counter[str],
+    rate: float,
+    kind: str,
 ) -> list[float]:
     scores: list[list[float]] = [[] for _ in methods]
     for scene in tqdm(scenes, f"{kind}, tuning half", disable=None):
@@ -137,10 +153,14 @@ def summary(trials: Sequence[Trial], answers: Sequence[Answer]) -> Row:
             false_founds.append(answer.box is not None)
         else:
             box = np.array(answer.box or (0, 0, 0, 0), np.float64)
-            hits.append(any(iou(box, np.array(true, np.float64)) >= 0.5 for true in trial.true_boxes))
+            hits.append(
+                any(iou(box, np.array(true, np.float64)) >= 0.5 for true in trial.true_boxes)
+            )
     if not hits or not false_founds:
         raise DatasetError("the reporting half needs both present and absent classes; add photos")
-    ms, forward = (sum(getattr(answer, name) for answer in answers) for name in ("ms", "forward_ms"))
+    ms, forward = (
+        sum(getattr(answer, name) for answer in answers) for name in ("ms", "forward_ms")
+    )
     return {
         "found_rate": float(np.mean(hits)),
         "false_found_rate": float(np.mean(false_founds)),

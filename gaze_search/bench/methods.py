@@ -66,7 +66,9 @@ class Ours:
         loop = self._loop(threshold)
         results = [loop.search(frame, target) for target in [*targets[-1:], *targets]][1:]
         return [
-            Answer(r.confidence, r.box, r.ms, len(r.fixations), sum(f.forward_ms for f in r.fixations))
+            Answer(
+                r.confidence, r.box, r.ms, len(r.fixations), sum(f.forward_ms for f in r.fixations)
+            )
             for r in results
         ]
 
@@ -101,9 +103,13 @@ class FullFrame:
         bgr = _bgr(frame)
         answers = self._best(bgr, targets)
         started = time.perf_counter()
-        self._detect(bgr, min(max(threshold, _LOWEST_SCORE), 1), class_index(targets[0], self._classes))
+        self._detect(
+            bgr, min(max(threshold, _LOWEST_SCORE), 1), class_index(targets[0], self._classes)
+        )
         ms = 1e3 * (time.perf_counter() - started)
-        return [a._replace(ms=ms, box=a.box if a.confidence >= threshold else None) for a in answers]
+        return [
+            a._replace(ms=ms, box=a.box if a.confidence >= threshold else None) for a in answers
+        ]
 
 
 class Tiled(FullFrame):
@@ -139,7 +145,11 @@ def peer_names(sizes: Sequence[int]) -> list[str]:
 
 
 def make_peer(
-    name: str, settings: Settings, classes: Sequence[str], shape: tuple[int, int] | None, device: str
+    name: str,
+    settings: Settings,
+    classes: Sequence[str],
+    shape: tuple[int, int] | None,
+    device: str,
 ) -> Method:
     """Return a peer by name. `shape` is the frames' (height, width), if they all have one."""
     from gaze_search.detectors.full_frame import FullFramePredictor

@@ -24,12 +24,16 @@ def plain_foveate(image: Pixels, x: float, y: float, eta: float, graded: bool = 
     return np.asarray(np.rint(rebuilt).clip(0, 255), np.uint8)
 
 
-def plain_kaplan(beta: Floats, boxes: Floats, likelihoods: Floats, width: float, height: float) -> Floats:
+def plain_kaplan(
+    beta: Floats, boxes: Floats, likelihoods: Floats, width: float, height: float
+) -> Floats:
     """Return β after Kaplan's update of each cell that each box overlaps."""
     beta = beta.copy()
     ys, xs = np.linspace(0, height, beta.shape[0] + 1), np.linspace(0, width, beta.shape[1] + 1)
     for (left, top, right, bottom), scores in zip(boxes, likelihoods, strict=True):
-        overlaps = np.outer((ys[1:] > top) & (ys[:-1] < bottom), (xs[1:] > left) & (xs[:-1] < right))
+        overlaps = np.outer(
+            (ys[1:] > top) & (ys[:-1] < bottom), (xs[1:] > left) & (xs[:-1] < right)
+        )
         weighted = (beta[overlaps] @ scores)[:, None]
         beta[overlaps] *= (weighted + scores) / (weighted + scores.min())
     return beta

@@ -44,9 +44,13 @@ def run_speed(settings: Settings, photo: Path | None, rounds: int) -> Iterator[R
     for frame in frames.values():
         yield from _searches(frame, targets, settings, detector, rounds)
     nested = SearchLoop(replace(settings, preset="base", fovea="multiscale"), detector)
-    looks = [nested.search(frames[_PAPER_SIZE], targets[0]).fixations for _ in range(rounds // 4 + 2)]
+    looks = [
+        nested.search(frames[_PAPER_SIZE], targets[0]).fixations for _ in range(rounds // 4 + 2)
+    ]
     fixation_ms = float(np.median([look.ms for search in looks[1:] for look in search]))
-    yield _row("base-multiscale", frames[_PAPER_SIZE], 7 * fixation_ms) | {"fixation_ms": fixation_ms}
+    yield _row("base-multiscale", frames[_PAPER_SIZE], 7 * fixation_ms) | {
+        "fixation_ms": fixation_ms
+    }
     if importlib.util.find_spec("rclpy") is None:
         _log.warning("rclpy is missing, so the nodes are not timed")
         return
@@ -58,7 +62,9 @@ def _row(method: str, frame: Pixels, ms: float) -> Row:
     return {"method": method, "frame": f"{frame.shape[1]}x{frame.shape[0]}", "ms": ms}
 
 
-def _compared(frame: Pixels, jobs: dict[str, Callable[[], object]], rounds: int, count: int = 1) -> Iterator[Row]:
+def _compared(
+    frame: Pixels, jobs: dict[str, Callable[[], object]], rounds: int, count: int = 1
+) -> Iterator[Row]:
     """Yield each job's median time over `count`, and its ratio to the first job's."""
     seconds: dict[str, list[float]] = {name: [] for name in jobs}
     for _ in range(rounds + 1):
@@ -73,9 +79,10 @@ def _compared(frame: Pixels, jobs: dict[str, Callable[[], object]], rounds: int,
 
 def _parts(frame: Pixels, settings: Settings, rounds: int) -> Iterator[Row]:
     size = np.array(frame.shape[1::-1], np.float64)
+    x, y = size / 2
     foveas: dict[str, Callable[[], object]] = {
-        "laplacian": partial(LaplacianFovea(settings.eta).foveate, frame, *size / 2),
-        "laplacian-plain": partial(plain_foveate, frame, *size / 2, settings.eta),
+        "laplacian": partial(LaplacianFovea(settings.eta).foveate, frame, x, y),
+        "laplacian-plain": partial(plain_foveate, frame, x, y, settings.eta),
     }
     yield from _compared(frame, foveas, rounds)
     generator = np.random.default_rng(0)
@@ -91,7 +98,11 @@ def _parts(frame: Pixels, settings: Settings, rounds: int) -> Iterator[Row]:
 
 
 def _searches(
-    frame: Pixels, targets: Sequence[str], settings: Settings, detector: NetworkDetector, rounds: int
+    frame: Pixels,
+    targets: Sequence[str],
+    settings: Settings,
+    detector: NetworkDetector,
+    rounds: int,
 ) -> Iterator[Row]:
     methods: list[Method] = [Ours(settings, detector)]
     if is_yolo(settings.detector):
@@ -103,14 +114,18 @@ def _searches(
         [method.search(frame, targets, settings.threshold) for method in methods]
         for _ in range(rounds // 4 + 1)
     ]
-    medians = np.median([[np.mean([a.ms for a in answers]) for answers in run] for run in runs], axis=0)
+    medians = np.median(
+        [[np.mean([a.ms for a in answers]) for answers in run] for run in runs], axis=0
+    )
     rows = [
         _row(method.name, frame, float(ms)) | {"time_ratio": float(ms / medians[0])}
         for method, ms in zip(methods, medians, strict=True)
     ]
     ours = [answer for run in runs for answer in run[0]]
     rows[0]["fixation_ms"] = float(medians[0] / np.mean([answer.fixations for answer in ours]))
-    rows[0]["overhead_share"] = float(np.median([1 - answer.forward_ms / answer.ms for answer in ours]))
+    rows[0]["overhead_share"] = float(
+        np.median([1 - answer.forward_ms / answer.ms for answer in ours])
+    )
     yield from rows
 
 
@@ -129,7 +144,14 @@ def _nodes(frame: Pixels, targets: Sequence[str], loop: SearchLoop, rounds: int)
         for name, composed in (("nodes-composed", True), ("nodes-separate", False)):
             # A namespace of its own keeps the benchmark off a robot's topics.
             namespace = f"bench_{os.getpid()}_{composed}_{len(frame)}"
-            given = {"source": source, "composed": composed, "namespace": namespace, "log_level": "warn"}
-            stack.enter_context(supervisor.running(graph.search_graph(asdict(loop.settings) | given), quiet=True))
+            given = {
+                "source": source,
+                "composed": composed,
+                "namespace": namespace,
+                "log_level": "warn",
+            }
+            stack.enter_context(
+                supervisor.running(graph.search_graph(asdict(loop.settings) | given), quiet=True)
+            )
             jobs[name] = each(partial(stack.enter_context(GazeClient(namespace)).find, timeout=120))
         yield from _compared(frame, jobs, rounds, len(targets))

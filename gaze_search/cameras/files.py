@@ -14,10 +14,9 @@ from gaze_search.core.arrays import Pixels
 from gaze_search.errors import ImageError, first_line
 
 # HEIC is listed so that a phone's photos are reported as unreadable, not passed over in silence.
-IMAGE_SUFFIXES = frozenset(
-    ".jpg .jpeg .jfif .png .bmp .tif .tiff .webp .gif .ppm .pgm .jp2 .avif .heic .heif".split()
-)
-VIDEO_SUFFIXES = frozenset(".mp4 .m4v .mov .avi .mkv .webm .mpg .mpeg .wmv .ogv".split())
+_COMMON_IMAGES = {".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".tif", ".tiff", ".webp", ".gif"}
+IMAGE_SUFFIXES = _COMMON_IMAGES | {".ppm", ".pgm", ".jp2", ".avif", ".heic", ".heif"}
+VIDEO_SUFFIXES = {".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".wmv", ".ogv"}
 
 
 @dataclass(frozen=True)

@@ -96,4 +96,6 @@ def _from_array(array: NDArray[Any]) -> Pixels:
     pixels = np.ascontiguousarray(to_bytes(array))
     if channels == 3:
         return pixels
-    return _from_pillow(Image.fromarray(pixels if channels == 4 else pixels.reshape(array.shape[:2])))
+    return _from_pillow(
+        Image.fromarray(pixels if channels == 4 else pixels.reshape(array.shape[:2]))
+    )

@@ -16,14 +16,18 @@ def add_to(commands: Commands) -> None:
         "bench", help="measure speed and found rates beside the peers"
     ).add_subparsers(required=True, dest="benchmark")
 
-    speed = _benchmark(benchmarks, "speed", "time the parts, searches and nodes", "rounds of timing")
+    speed = _benchmark(
+        benchmarks, "speed", "time the parts, searches and nodes", "rounds of timing"
+    )
     speed.add_argument("--image", type=Path, help="The photo to scale and search; else a sample.")
     add_settings(speed)
     speed.set_defaults(run=_speed)
 
     coco = _benchmark(benchmarks, "coco", "found rates and times on COCO-format boxes", "photos")
     coco.add_argument("folder", type=Path, metavar="DIR", help="Or the annotation file itself.")
-    coco.add_argument("--frames", choices=["photos", "mosaics"], help="Run only this kind of frame.")
+    coco.add_argument(
+        "--frames", choices=["photos", "mosaics"], help="Run only this kind of frame."
+    )
     coco.add_argument(
         "--methods", default="", metavar="A,B", help="Run only these peers, such as full-640,tiled."
     )

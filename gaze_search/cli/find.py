@@ -42,5 +42,7 @@ def run(arguments: argparse.Namespace) -> int:
             continue
         # Made late, so that a mistyped path does not wait for a model.
         searcher = searcher or Searcher(**given_settings(arguments))
-        reporter.report(frame, searcher.search(frame.pixels, arguments.target, trace=bool(arguments.plot)))
+        reporter.report(
+            frame, searcher.search(frame.pixels, arguments.target, trace=bool(arguments.plot))
+        )
     return reporter.finish()

@@ -26,7 +26,9 @@ def add_settings(
             options.add_argument(flag, metavar=metavar, help=f"{text} Default: {declared.default}")
 
 
-def given_settings(arguments: argparse.Namespace, group: type[Declared] = Settings) -> dict[str, Any]:
+def given_settings(
+    arguments: argparse.Namespace, group: type[Declared] = Settings
+) -> dict[str, Any]:
     """Return the settings that the command line gives."""
     values = {declared.name: getattr(arguments, declared.name, None) for declared in fields(group)}
     return {name: value for name, value in values.items() if value is not None}

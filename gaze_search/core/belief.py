@@ -76,7 +76,9 @@ class BeliefMap:
         if self.beta is not None:
             kaplan = self.beta[..., target] / self.beta.sum(axis=-1)
         boxes, probability = self._candidates.of_class(target)
-        return Belief(self.view, self._fixations, boxes, probability, _unseen(self._sharpest), kaplan)
+        return Belief(
+            self.view, self._fixations, boxes, probability, _unseen(self._sharpest), kaplan
+        )
 
 
 @njit(cache=True)
@@ -88,7 +90,9 @@ def _unseen(sharpest: Floats) -> Floats:
 
 
 @njit(cache=True)
-def _painted(unseen: Floats, boxes: Floats, probability: Floats, width: float, height: float) -> Floats:
+def _painted(
+    unseen: Floats, boxes: Floats, probability: Floats, width: float, height: float
+) -> Floats:
     presence = unseen.copy()
     rows, columns = presence.shape
     for index in range(len(boxes)):

@@ -105,15 +105,18 @@ def _fused(
         row = _match(table[: len(known)], sighted, boxes[index], labels[index], cut[index])
         if row >= 0:
             sighted[row] = True
-        elif cut[index] and _match(known, np.zeros_like(sighted), boxes[index], labels[index], True) >= 0:
+        elif (
+            cut[index]
+            and _match(known, np.zeros_like(sighted), boxes[index], labels[index], True) >= 0
+        ):
             continue  # A second piece of an object that this look has already counted.
         else:
             row, count = count, count + 1
             table[row, :4], table[row, _LABEL], table[row, _CUT] = boxes[index], labels[index], 1
         _add_sighting(table[row], boxes[index], evidence[index], cut[index], crops[crop_of[index]])
-    for row in np.flatnonzero(~sighted):
+    for row in range(len(known)):
         for crop in crops:
-            if share_inside(table[row], crop) > 0.9:
+            if not sighted[row] and share_inside(table[row], crop) > 0.9:
                 weight = _weight(table[row], crop)
                 mean = table[row, _EVIDENCE] / table[row, _WEIGHT]
                 table[row, _EVIDENCE] += weight * min(miss_evidence, mean)

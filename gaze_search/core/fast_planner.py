@@ -29,7 +29,9 @@ class FastPlanner:
 
     def choose(self, belief: Belief) -> Fixation | None:
         """Return a zoom on a candidate or on a poorly seen place, or None to stop."""
-        for box, probability in zip(belief.boxes.tolist(), belief.probability.tolist(), strict=True):
+        for box, probability in zip(
+            belief.boxes.tolist(), belief.probability.tolist(), strict=True
+        ):
             if probability < _WORTH_A_ZOOM:
                 break
             if probability >= max(self.threshold, SURE):
@@ -65,7 +67,9 @@ def _explore(belief: Belief) -> Fixation | None:
     width, height = belief.view
     extent = max(width, height) / 3
     window = (min(int(extent * columns / width), columns), min(int(extent * rows / height), rows))
-    hidden = cv2.boxFilter(belief.unseen, -1, window, normalize=False, borderType=cv2.BORDER_CONSTANT)
+    hidden = cv2.boxFilter(
+        belief.unseen, -1, window, normalize=False, borderType=cv2.BORDER_CONSTANT
+    )
     if hidden.max() < _WORTH_A_ZOOM:
         return None
     xs, ys = (np.arange(columns) + 0.5) * width / columns, (np.arange(rows) + 0.5) * height / rows

@@ -50,7 +50,9 @@ class LaplacianFovea:
             across = np.repeat(_falloff(fine.shape[1], level, x, spread * width), 3)
             down = _falloff(fine.shape[0], level, y, spread * height)
             finer = np.empty_like(fine)
-            _rebuild(_rows(fine), _rows(coarse), _rows(rebuilt), across, down, level == 0, _rows(finer))
+            _rebuild(
+                _rows(fine), _rows(coarse), _rows(rebuilt), across, down, level == 0, _rows(finer)
+            )
             rebuilt = finer
         return rebuilt
 

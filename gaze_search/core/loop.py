@@ -71,7 +71,7 @@ class _Speck:
 
 
 def warm_up(settings: Settings) -> None:
-    """Compile, or load from Numba's cache, all that these settings run, ahead of the first frame."""
+    """Compile, or load from Numba's cache, all that these settings run, before any frame."""
     frame = np.zeros((64, 64, 3), np.uint8)
     # Numba compiles anew for read-only arrays, which Pillow and ROS messages give.
     frame.flags.writeable = False

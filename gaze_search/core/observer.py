@@ -150,9 +150,8 @@ def _read_crop(
     rows = np.flatnonzero(is_real)
     rows = rows[suppress(boxes[rows], labels[rows], _SUPPRESSION_IOU)]
     vectors = np.empty((len(rows), len(scores)), np.float32)
-    for index, row in enumerate(rows):
-        for k in range(len(scores)):
-            vectors[index, k] = scores[k, proposals[row]]
+    for index, proposal in enumerate(proposals[rows]):
+        vectors[index] = scores[:, proposal]
     crops = np.full(len(rows), crop_index)
     bounded = np.minimum(confidence[rows], 0.9999)
     evidence = slope * np.log(bounded / (1 - bounded)) + offset
@@ -171,7 +170,9 @@ def _distinct(boxes: Floats, labels: Integers, crop: Integers, cut: Flags) -> Fl
     kept = np.ones(len(boxes), np.bool_)
     for row in range(len(boxes)):
         for better in range(row):
-            comparable = kept[better] and labels[better] == labels[row] and crop[better] != crop[row]
+            comparable = (
+                kept[better] and labels[better] == labels[row] and crop[better] != crop[row]
+            )
             if comparable and same_object(boxes[better], cut[better], boxes[row], cut[row]) > 0:
                 kept[row] = False
                 break

@@ -35,7 +35,9 @@ class Planner(Protocol):
         """Return where to look, or None if no look is worth its time."""
 
 
-def next_step(planner: Planner, belief: Belief, threshold: float, budget: int) -> Fixation | Verdict:
+def next_step(
+    planner: Planner, belief: Belief, threshold: float, budget: int
+) -> Fixation | Verdict:
     """Return the planner's next fixation, or the verdict if it stops or its budget is spent."""
     fixation = planner.choose(belief)
     if fixation is not None and len(belief.fixations) < (budget or planner.max_fixations):

@@ -6,10 +6,13 @@ from pathlib import Path
 import torch
 import transformers
 
+from gaze_search.core.observer import Reliability
 from gaze_search.detectors.model import Network
 
 # COCO numbers 91 categories but annotates 80, so a model never learns these.
 _UNUSED_COCO_IDS = frozenset({0, 12, 26, 29, 30, 45, 66, 68, 69, 71, 83})
+# DETR's softmax is far surer than it is right. Fitted as docs/method.md describes.
+_DETR_RELIABILITY = Reliability(slope=0.48, offset=-0.9, hint=0.02)
 
 
 class _RawDetr(torch.nn.Module):
@@ -30,7 +33,12 @@ class _RawDetr(torch.nn.Module):
         is_softmax = output.logits.shape[-1] > self.labels
         scores = output.logits.softmax(-1) if is_softmax else output.logits.sigmoid()
         x, y, w, h = output.pred_boxes.unbind(-1)
-        corners = [(x - w / 2) * width, (y - h / 2) * height, (x + w / 2) * width, (y + h / 2) * height]
+        corners = [
+            (x - w / 2) * width,
+            (y - h / 2) * height,
+            (x + w / 2) * width,
+            (y + h / 2) * height,
+        ]
         return torch.cat([torch.stack(corners, 1), scores[..., self.kept].transpose(1, 2)], 1)
 
 
@@ -52,4 +60,6 @@ def load_network(folder: Path) -> Network:
     mean, deviation = [0.0] * 3, [1.0] * 3
     if scaling.get("do_normalize", True):
         mean, deviation = scaling["image_mean"], scaling["image_std"]
-    return Network(_RawDetr(model, kept, mean, deviation).eval(), tuple(names[i] for i in kept))
+    module = _RawDetr(model, kept, mean, deviation).eval()
+    reliability = _DETR_RELIABILITY if model.config.model_type == "detr" else Reliability()
+    return Network(module, tuple(names[index] for index in kept), reliability)

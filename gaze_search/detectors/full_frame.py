@@ -44,19 +44,27 @@ class FullFramePredictor:
                 # Ultralytics has no option for either, so its compiled model is replaced.
                 backend = self._model.predictor.model.backend
                 config = cpu_config(settings.precision, settings.threads)
-                backend.ov_compiled_model = ov.compile_model(next(weights.glob("*.xml")), "CPU", config)
+                backend.ov_compiled_model = ov.compile_model(
+                    next(weights.glob("*.xml")), "CPU", config
+                )
         use_threads(settings.threads)  # Last, since the first prediction resets them.
 
-    def predict(self, images: list[Pixels], threshold: float, label: int | None = None) -> list[Floats]:
+    def predict(
+        self, images: list[Pixels], threshold: float, label: int | None = None
+    ) -> list[Floats]:
         """Return rows of box, confidence and class for each BGR image, best first."""
         # A search needs one class; scoring all at once needs room for the weak boxes of each.
         limits = {"max_det": 3000} if label is None else {"classes": [label]}
         options = {"max_det": 300, "classes": None, "conf": threshold} | limits | self._options
-        return [self._model.predict(image, **options)[0].boxes.data.cpu().numpy() for image in images]
+        return [
+            self._model.predict(image, **options)[0].boxes.data.cpu().numpy() for image in images
+        ]
 
 
 def _export(weights: Path, size: int | tuple[int, int]) -> Path:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         dynamic = isinstance(size, int)
-        return Path(YOLO(weights).export(format="openvino", imgsz=size, dynamic=dynamic, device="cpu"))
+        return Path(
+            YOLO(weights).export(format="openvino", imgsz=size, dynamic=dynamic, device="cpu")
+        )

@@ -4,6 +4,7 @@ import ctypes
 from typing import Protocol
 
 from gaze_search.core.arrays import Floats, Pixels
+from gaze_search.core.observer import Reliability
 from gaze_search.detectors.model import Model
 from gaze_search.detectors.weights import find_model
 from gaze_search.errors import ModelError, first_line
@@ -15,6 +16,7 @@ class Runtime(Protocol):
 
     name: str
     classes: tuple[str, ...]
+    reliability: Reliability
 
     def run(self, images: Pixels) -> Floats:
         """Return (images, 4 + classes, proposals)."""
@@ -25,7 +27,7 @@ class NetworkDetector:
 
     def __init__(self, runtime: Runtime) -> None:
         self.runtime = runtime
-        self.classes = runtime.classes
+        self.classes, self.reliability = runtime.classes, runtime.reliability
 
     def detect(self, images: Pixels) -> tuple[Floats, Floats]:
         """Return every proposal's box and scores."""
@@ -43,7 +45,7 @@ def load_detector(settings: Settings) -> NetworkDetector:
         return NetworkDetector(_runtime(find_model(settings.detector), settings))
     except ImportError as error:
         raise ModelError(
-            f"{settings.detector} needs a missing package ({first_line(error)}); install it with pip"
+            f"{settings.detector} needs a missing package ({first_line(error)}); pip install it"
         ) from error
     except OSError as error:
         raise ModelError(

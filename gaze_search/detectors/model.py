@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from gaze_search.core.observer import Reliability
+
 if TYPE_CHECKING:
     import torch
 
@@ -17,6 +19,7 @@ class Network:
 
     module: "torch.nn.Module"
     classes: tuple[str, ...]
+    reliability: Reliability
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ import openvino as ov
 from filelock import FileLock
 
 from gaze_search.core.arrays import Floats, Pixels
+from gaze_search.core.observer import Reliability
 from gaze_search.detectors.model import Model
 from gaze_search.errors import ModelError, first_line
 from gaze_search.files import cache_folder, written_whole
@@ -41,9 +42,12 @@ class OpenVinoRuntime:
 
     def __init__(self, model: Model, precision: str, threads: int) -> None:
         self._folder = _converted(model)
-        self.classes = tuple(json.loads((self._folder / "classes.json").read_bytes()))
+        classes, reliability = json.loads((self._folder / "outputs.json").read_bytes())
+        self.classes, self.reliability = tuple(classes), Reliability(*reliability)
         self._core = ov.Core()
-        self._config = cpu_config(precision, threads) | {"CACHE_DIR": str(self._folder / "compiled")}
+        self._config = cpu_config(precision, threads) | {
+            "CACHE_DIR": str(self._folder / "compiled")
+        }
         self._is_small = (self._folder / "network.bin").stat().st_size <= _SMALL_NETWORK_BYTES
         self._request = functools.lru_cache(_SHAPES_KEPT)(self._compile)
 
@@ -93,4 +97,4 @@ def _convert(model: Model, folder: Path) -> None:
     with written_whole(folder) as draft:
         draft.mkdir()
         ov.save_model(converted, draft / "network.xml", compress_to_fp16=False)
-        (draft / "classes.json").write_text(json.dumps(network.classes))
+        (draft / "outputs.json").write_text(json.dumps([network.classes, network.reliability]))

@@ -6,6 +6,7 @@ import torch
 from ultralytics.nn.modules.head import OBB, Detect
 from ultralytics.nn.tasks import load_checkpoint
 
+from gaze_search.core.observer import Reliability
 from gaze_search.detectors.model import Network
 from gaze_search.errors import ModelError
 
@@ -35,6 +36,6 @@ def load_network(path: Path) -> Network:
     model = model.fuse(verbose=False)
     head.export = head.dynamic = head.xyxy = True
     # End-to-end heads (v10, 26) would keep only each box's best class.
-    head.postprocess = lambda proposals: proposals.permute(0, 2, 1)  # type: ignore[method-assign,assignment]
+    head.postprocess = lambda proposals: proposals.permute(0, 2, 1)
     classes = tuple(str(model.names[index]) for index in range(head.nc))
-    return Network(_RawYolo(model, len(classes)).eval(), classes)
+    return Network(_RawYolo(model, len(classes)).eval(), classes, Reliability())

@@ -35,7 +35,12 @@ def save_plot(path: str | Path, frame: Pixels, result: Result) -> None:
         counts = range(1, min(len(result.steps), _MAX_ANIMATED) + 1)
         pictures = [draw_search(frame, result, count) for count in counts] + pictures
         durations = [900] * len(counts) + [2600]
-        options |= {"save_all": True, "append_images": pictures[1:], "duration": durations, "loop": 0}
+        options |= {
+            "save_all": True,
+            "append_images": pictures[1:],
+            "duration": durations,
+            "loop": 0,
+        }
     try:
         with written_whole(path) as draft:
             pictures[0].save(draft, None, **options)
@@ -69,8 +74,16 @@ def draw_search(frame: Pixels, result: Result, looks: int | None = None) -> Imag
     map_bottom = _HEADER + _CAPTION + small.height + 20
     room = _SIDE_WIDTH, _HEADER + body - map_bottom - _CAPTION
     for top, caption, panel in (
-        (_HEADER, "Where it may be", panels.attention_panel(small, steps[-1].belief.attention, peak)),
-        (map_bottom, "What the detector saw", panels.glimpse_panel(glimpses, len(result.steps), room)),
+        (
+            _HEADER,
+            "Where it may be",
+            panels.attention_panel(small, steps[-1].belief.attention, peak),
+        ),
+        (
+            map_bottom,
+            "What the detector saw",
+            panels.glimpse_panel(glimpses, len(result.steps), room),
+        ),
     ):
         draw.text((side, top), caption, panels.MUTED, panels.font(32))
         picture.paste(panel, (side, top + _CAPTION))

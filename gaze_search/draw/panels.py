@@ -86,7 +86,9 @@ def glimpse_panel(glimpses: Sequence[Glimpse], slots: int, room: Size) -> Image.
     for index, glimpse in enumerate(glimpses):
         left, top = index % columns * (side + gap), index // columns * (side + gap)
         crop = glimpse.crops[0]
-        panel.paste(fitted(glimpse.images[0, : crop.height, : crop.width], (side, side)), (left, top))
+        panel.paste(
+            fitted(glimpse.images[0, : crop.height, : crop.width], (side, side)), (left, top)
+        )
         draw.rectangle((left, top, left + 38, top + 34), fill=GAZE)
         draw.text((left + 19, top + 17), str(index + 1), BACKGROUND, font(26), anchor="mm")
     return panel

@@ -46,7 +46,9 @@ class Camera(StageNode):
             self._stamp = max(self.get_clock().now().nanoseconds, self._stamp + 1)
             image = stamped(fill_image(Image(), frame.pixels), self._stamp, "camera")
             self._images.publish(image)
-            self._infos.publish(CameraInfo(header=image.header, width=image.width, height=image.height))
+            self._infos.publish(
+                CameraInfo(header=image.header, width=image.width, height=image.height)
+            )
             return
         status = self._reporter.finish()
         if self.settings.once or self._frame is None:

@@ -33,7 +33,9 @@ class GazeClient:
         self._statuses: deque[DiagnosticStatus] = deque()
         self._latest: DiagnosticStatus | None = None
         self._target = self._node.create_publisher(String, "gaze/target", 10)
-        self._node.create_subscription(DiagnosticStatus, "gaze/status", self._on_status, latched(50))
+        self._node.create_subscription(
+            DiagnosticStatus, "gaze/status", self._on_status, latched(50)
+        )
 
     def __enter__(self) -> "GazeClient":
         return self
@@ -57,7 +59,12 @@ class GazeClient:
         if not target.strip():
             raise SearchError("the target is empty; name a class, such as cup")
         deadline = time.monotonic() + timeout
-        self._spin_until(lambda: bool(self._latest or self._statuses) and self._target.get_subscription_count() > 0, deadline)
+        self._spin_until(
+            lambda: (
+                bool(self._latest or self._statuses) and self._target.get_subscription_count() > 0
+            ),
+            deadline,
+        )
         while True:  # Catch up, so that an earlier search's result is not taken for ours.
             self._executor.spin_once(timeout_sec=0)
             if not self._statuses:
@@ -99,7 +106,9 @@ class GazeClient:
             if time.monotonic() > deadline:
                 state = f"nobody publishes {self._node.resolve_topic_name('gaze/status')}"
                 if self._latest is not None:
-                    state = status_values(self._latest).get("reason", f"still {self._latest.message}")
+                    state = status_values(self._latest).get(
+                        "reason", f"still {self._latest.message}"
+                    )
                 raise _TimeoutError(f"no result in time: {state}")
             self._executor.spin_once(timeout_sec=0.05)
 

@@ -1,4 +1,4 @@
-"""The internal messages. Each is whole: an envelope and a stage's arrays, as one safetensors blob."""
+"""The internal messages. Each is whole: an envelope and a stage's arrays, in safetensors."""
 
 import json
 from collections.abc import Callable
@@ -91,7 +91,10 @@ GLIMPSE: Topic[Glimpse] = Topic(
 )
 OBSERVATION: Topic[Observation] = Topic(
     "gaze/observation",
-    lambda seen: ((seen.view, seen.fixation, seen.crops, seen.miss_evidence), vars(seen.detections)),
+    lambda seen: (
+        (seen.view, seen.fixation, seen.crops, seen.miss_evidence),
+        vars(seen.detections),
+    ),
     lambda values, arrays: Observation(*_look(values), Detections(**arrays), values[3]),
 )
 BELIEF: Topic[Belief] = Topic(

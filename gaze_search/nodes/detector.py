@@ -16,7 +16,9 @@ class Detector(StageNode):
     """Runs the network on each glimpse."""
 
     def __init__(self) -> None:
-        super().__init__("detector", ("detector", "runtime", "precision", "threads", *PLANNER_SETTINGS))
+        super().__init__(
+            "detector", ("detector", "runtime", "precision", "threads", *PLANNER_SETTINGS)
+        )
         network = load_detector(self.settings)
         self._observer = Observer(network, follows_hints=not make_planner(self.settings).needs_beta)
         self._send = self.sender(codec.OBSERVATION)

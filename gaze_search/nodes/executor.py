@@ -12,7 +12,7 @@ from rclpy.waitable import Waitable
 _CHORE_SECONDS = 0.05
 
 
-class QuickExecutor(SingleThreadedExecutor):  # type: ignore[misc]
+class QuickExecutor(SingleThreadedExecutor):
     """Attends to services and QoS events twenty times a second, and to topics at once.
 
     rclpy builds its wait set anew, in Python, for every message. Parameter services and QoS

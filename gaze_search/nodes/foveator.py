@@ -46,7 +46,9 @@ class Foveator(StageNode):
         envelope, fixation = self._request
         stamp = stamp_of(self._image)
         # The last frame of a camera that has stopped says nothing about the present.
-        is_stale = not self._camera.is_latched and time.monotonic() - self._received > _STALE_SECONDS
+        is_stale = (
+            not self._camera.is_latched and time.monotonic() - self._received > _STALE_SECONDS
+        )
         if (envelope.stamp and envelope.stamp != stamp) or (fixation is None and is_stale):
             return
         if self._frame is None:

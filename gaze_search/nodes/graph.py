@@ -43,7 +43,10 @@ def search_graph(given: Mapping[str, Any]) -> list[Process]:
         folder = arguments.source[: arguments.source.rfind("/") + 1]
         remappings = ["-r", f"image:={arguments.source}", "-r", f"camera_info:={folder}camera_info"]
     groups = {"gaze_search": nodes} if arguments.composed else {node: [node] for node in nodes}
-    start, ros_arguments = (_interpreter(), "-m", "gaze_search.nodes.main"), _ros_arguments(arguments) + remappings
+    start, ros_arguments = (
+        (_interpreter(), "-m", "gaze_search.nodes.main"),
+        _ros_arguments(arguments) + remappings,
+    )
     return [Process(name, (*start, *group, *ros_arguments)) for name, group in groups.items()]
 
 
@@ -89,7 +92,9 @@ def _read_parameters(file: Path) -> dict[str, Any]:
     try:
         sections = [dict(section["ros__parameters"] or {}) for section in (document or {}).values()]
     except (AttributeError, KeyError, TypeError, ValueError) as error:
-        raise SettingError(f"{file}: put the settings under `/**:` and `ros__parameters:`") from error
+        raise SettingError(
+            f"{file}: put the settings under `/**:` and `ros__parameters:`"
+        ) from error
     merged: dict[str, Any] = {}
     for name, value in (item for section in sections for item in section.items()):
         if merged.setdefault(name, value) != value:

@@ -70,10 +70,12 @@ def unpadded(message: Any, rows: int, channels: int, kind: str) -> NDArray[Any]:
     dtype = np.dtype((">" if message.is_bigendian else "<") + kind)
     row_bytes = message.width * channels * dtype.itemsize
     step = message.step or row_bytes
-    if step < row_bytes or len(message.data) < step * rows:
+    if step < row_bytes:
+        raise ImageError(f"step is {step}, but a row of this {message.encoding} needs {row_bytes}")
+    if len(message.data) < step * rows:
         raise ImageError(
             f"a {message.width}x{message.height} {message.encoding} image with step {step} needs "
-            f"{max(step, row_bytes) * rows} bytes in rows of {row_bytes}, and has {len(message.data)}"
+            f"{step * rows} bytes, and has {len(message.data)}"
         )
     data = np.frombuffer(message.data, np.uint8, step * rows).reshape(rows, step)
     return np.ascontiguousarray(data[:, :row_bytes]).view(dtype).reshape(rows, -1, channels)

@@ -19,10 +19,14 @@ def main() -> int:
 
 def _spin() -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    parser = argparse.ArgumentParser(prog="gaze-search-node", description="Run gaze_search's nodes.")
+    parser = argparse.ArgumentParser(
+        prog="gaze-search-node", description="Run gaze_search's nodes."
+    )
     parser.add_argument("nodes", nargs="+", choices=NODES)
     words = sys.argv[1:]
-    names = parser.parse_args(words[: words.index("--ros-args")] if "--ros-args" in words else words)
+    names = parser.parse_args(
+        words[: words.index("--ros-args")] if "--ros-args" in words else words
+    )
     prepare_ros()
 
     import rclpy

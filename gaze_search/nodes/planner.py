@@ -99,7 +99,9 @@ class Planner(StageNode):
         if len(belief.fixations) != envelope.look + 1:
             self._start()  # The map began anew: the frame's size changed, or the fuser restarted.
             return
-        step = next_step(self._planner, belief, self.settings.threshold, self.settings.max_fixations)
+        step = next_step(
+            self._planner, belief, self.settings.threshold, self.settings.max_fixations
+        )
         self._lap, last_lap = time.perf_counter(), self._lap
         self._looks.append(Look(*belief.fixations[-1][:2], 1e3 * (self._lap - last_lap)))
         if isinstance(step, Verdict):

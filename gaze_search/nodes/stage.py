@@ -25,7 +25,7 @@ def latched(depth: int = 1) -> QoSProfile:
     return QoSProfile(depth=depth, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
-class StageNode(Node):  # type: ignore[misc]
+class StageNode(Node):
     """A node with the named settings as its parameters."""
 
     def __init__(self, name: str, parameters: tuple[str, ...]) -> None:
@@ -51,7 +51,9 @@ class StageNode(Node):  # type: ignore[misc]
             if isinstance(declared.default, int):
                 descriptor.integer_range = [IntegerRange(from_value=low, to_value=high)]
             else:
-                descriptor.floating_point_range = [FloatingPointRange(from_value=low, to_value=high)]
+                descriptor.floating_point_range = [
+                    FloatingPointRange(from_value=low, to_value=high)
+                ]
         return self.declare_parameter(declared.name, declared.default, descriptor).value
 
     def sender(self, topic: Topic[T], depth: int = 1) -> Callable[[Envelope, T], None]:
@@ -65,7 +67,9 @@ class StageNode(Node):  # type: ignore[misc]
 
         return send
 
-    def listen(self, topic: Topic[T], callback: Callable[[Envelope, T], None], depth: int = 1) -> None:
+    def listen(
+        self, topic: Topic[T], callback: Callable[[Envelope, T], None], depth: int = 1
+    ) -> None:
         """Call back for each message of an internal topic, except repeated and outdated ones."""
         last: Envelope | None = None
 

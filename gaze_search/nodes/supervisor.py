@@ -12,7 +12,9 @@ _GRACE_SECONDS = 1.5
 
 
 @contextmanager
-def running(graph: Sequence[Process], quiet: bool = False) -> Iterator[list["subprocess.Popen[bytes]"]]:
+def running(
+    graph: Sequence[Process], quiet: bool = False
+) -> Iterator[list["subprocess.Popen[bytes]"]]:
     """Start the processes, and leave none behind. `quiet` drops their standard output."""
     output = subprocess.DEVNULL if quiet else None
     children: list[subprocess.Popen[bytes]] = []

@@ -1,0 +1,93 @@
+import json
+
+import numpy as np
+import pytest
+
+from gaze_search.bench.coco import read_coco
+from gaze_search.bench.coco_runner import halves, summary, threshold_for
+from gaze_search.bench.methods import Answer
+from gaze_search.bench.scenes import Trial, class_popularity, mosaic_scenes, photo_scenes
+from gaze_search.cameras.images import read_image
+from gaze_search.errors import DatasetError
+from support import run_cli
+
+
+@pytest.fixture(scope="module")
+def dataset(shared):
+    return read_coco(shared / "data" / "coco")
+
+
+def test_the_halves_share_no_photo_whatever_the_limit(dataset):
+    tuning, reporting = halves(dataset, None)
+    assert (len(tuning), len(reporting)) == (233, 221)
+    assert not set(tuning) & set(reporting)
+    assert halves(dataset, 10) == (tuning[:5], reporting[:5])
+
+
+def test_each_present_class_has_an_absent_one(dataset):
+    popularity = class_popularity(dataset.photos, dataset.classes)
+    for scene in photo_scenes(dataset.photos[:40]):
+        trials = scene.trials(popularity)
+        shown = {annotation.name for annotation in scene.placements[0].photo.annotations}
+        assert {trial.target for trial in trials if trial.true_boxes} == shown
+        assert len({trial.target for trial in trials} - shown) == len(shown)
+        assert trials == scene.trials(popularity)
+
+
+def test_a_mosaics_boxes_follow_its_photos(dataset):
+    def mean_colour(frame, box):
+        left, top, right, bottom = map(round, box)
+        return frame[top:bottom, left:right].mean(axis=(0, 1))
+
+    scene = mosaic_scenes(dataset.photos[:9])[0]
+    frame = scene.render()
+    assert frame.shape == (1440, 1920, 3)
+    for placement in scene.placements:
+        box = max((a.box for a in placement.photo.annotations), key=lambda b: b[2] - b[0])
+        original = mean_colour(read_image(placement.photo.path), box)
+        assert mean_colour(frame, placement.place(box)) == pytest.approx(original, abs=3)
+
+
+def test_the_threshold_allows_no_more_than_the_rate():
+    scores = np.arange(100) / 100
+    assert (scores >= threshold_for(scores, 0.05)).sum() == 5
+    assert threshold_for([0.0] * 100, 0.05) > 0
+
+
+def test_a_find_needs_half_overlap():
+    true = Trial("cup", ((0, 0, 10, 10),))
+    boxes = [(0, 0, 10, 5), (0, 0, 10, 4.9), None, None, (0, 0, 1, 1), None]
+    row = summary([true] * 4 + [Trial("dog", ())] * 2, [Answer(1, box, ms=2) for box in boxes])
+    assert (row["found_rate"], row["false_found_rate"], row["ms"]) == (0.25, 0.5, 2)
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        ({}, "no .json file"),
+        ({"a.json": "{"}, "not COCO's detection format"),
+        ({"a.json": "[]"}, "not COCO's detection format"),
+        ({"a.json": '{"images": []}'}, "'categories' is missing"),
+        ({"a.json": "", "b.json": ""}, "give one of"),
+    ],
+)
+def test_a_bad_dataset_names_the_cause(tmp_path, files, message):
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    with pytest.raises(DatasetError, match=message):
+        read_coco(tmp_path)
+
+
+def test_bench_coco_compares_ours_with_each_kind_of_peer(shared, weights, tmp_path):
+    peers = ["full-640", "full-640-openvino", "tiled"]
+    done = run_cli(
+        *("bench", "coco", shared / "data/coco", "--detector", weights, "--limit", 18, "--json"),
+        *("--methods", ",".join(peers), "--report", tmp_path),
+    )
+    rows = [json.loads(line) for line in done.stdout.splitlines()]
+    assert [row["method"] for row in rows] == ["fast", *peers] * 2, done.stderr
+    assert [row["frames"] for row in rows] == ["photos"] * 4 + ["mosaics"] * 4
+    assert all(row["found_rate"] > 0.2 and row["false_found_rate"] < 0.3 for row in rows)
+    assert rows[2]["found_rate"] == pytest.approx(rows[1]["found_rate"], abs=0.1)
+    assert rows[4]["found_rate"] > rows[5]["found_rate"]
+    assert len(json.loads((tmp_path / "coco.json").read_text())["rows"]) == 8

@@ -1,0 +1,141 @@
+"""The tolerances are those that docs/detectors.md states."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+import torch
+
+from gaze_search import Searcher, Settings
+from gaze_search.cameras.images import read_image
+from gaze_search.detectors.loading import load_detector
+from gaze_search.errors import ModelError
+from support import BUS, BUS_PHOTO, DETR, iou
+
+IMAGES = cv2.resize(read_image(BUS_PHOTO), (320, 416))[None]
+
+
+def proposals(model, **settings):
+    boxes, scores = load_detector(Settings(detector=str(model), **settings)).detect(IMAGES)
+    return boxes[0].copy(), scores[0].copy()
+
+
+@pytest.fixture(params=["yolo", "detr"])
+def model(request):
+    return DETR if request.param == "detr" else request.getfixturevalue("weights")
+
+
+def test_openvino_agrees_with_torch(model):
+    boxes, scores = proposals(model, runtime="torch")
+    sure = np.flatnonzero(scores.max(axis=1) > 0.7)
+    assert len(sure) >= 4
+    exact_boxes, exact_scores = proposals(model, runtime="openvino", precision="f32")
+    assert abs(exact_scores - scores).max() < 1e-3
+    assert abs(exact_boxes - boxes)[sure].max() < 0.1
+    quick_boxes, quick_scores = proposals(model, runtime="openvino")
+    assert abs(quick_scores - scores)[sure].max() < 0.15
+    assert min(iou(quick_boxes[row], boxes[row]) for row in sure) > 0.8
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
+def test_cuda_agrees_with_torch(model):
+    assert proposals(model, runtime="cuda")[1] == pytest.approx(
+        proposals(model, runtime="torch")[1], abs=0.02
+    )
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="has a GPU")
+def test_cuda_without_a_gpu_names_the_way_out(weights):
+    with pytest.raises(ModelError, match=r"no CUDA GPU.*openvino"):
+        Searcher(weights, runtime="cuda")
+
+
+def test_yolo_gives_what_ultralytics_predicts(weights):
+    from ultralytics import YOLO
+
+    boxes, scores = proposals(weights, runtime="torch")
+    predicted = YOLO(weights).predict(IMAGES[0, ..., ::-1].copy(), imgsz=416)[0].boxes.data.numpy()
+    assert len(predicted) >= 4
+    for *box, confidence, label in predicted:
+        row = abs(scores[:, int(label)] - confidence).argmin()
+        assert scores[row, int(label)] == pytest.approx(confidence, abs=1e-4)
+        assert boxes[row].clip(0, (320, 416, 320, 416)) == pytest.approx(box, abs=0.01)
+
+
+def test_detr_finds_the_bus_among_cocos_80_classes():
+    searcher = Searcher(DETR)
+    assert len(searcher.detector.classes) == 80
+    assert iou(searcher.find(BUS_PHOTO, "bus").box, BUS) > 0.85
+    assert searcher.find(BUS_PHOTO, "giraffe").outcome == "absent"
+
+
+@pytest.mark.parametrize(
+    "name", ["yolov5n", "yolov8n", "yolov9t", "yolov10n", "yolo12n", "yolo26n", "yolo11n-seg"]
+)
+def test_each_yolo_generation_gives_its_own_boxes_for_custom_classes(name, tmp_path):
+    """Untrained weights: only YOLO11n's are test data, and the layout does not depend on them."""
+    from ultralytics.nn.tasks import DetectionModel
+
+    torch.manual_seed(0)
+    network = DetectionModel(f"{name}.yaml", nc=2, verbose=False)
+    network.names = {0: "nut", 1: "bolt"}
+    batch = torch.tensor(IMAGES).permute(0, 3, 1, 2) / 255
+    for _ in range(60):  # Fits the batch norms, without which every score is the same.
+        network(batch[..., 100:228, 100:228])
+    torch.save({"model": network.eval(), "train_args": {}}, tmp_path / "custom.pt")
+    with torch.no_grad():
+        own = network(batch)[0]
+    own = (own[0] if isinstance(own, tuple) else own)[0].numpy()
+    if network.model[-1].end2end:
+        box, score = own[0, :4], own[0, 4]
+    else:
+        x, y, w, h, *best = own[:6, own[4:6].max(axis=0).argmax()]
+        box, score = (x - w / 2, y - h / 2, x + w / 2, y + h / 2), max(best)
+
+    detector = load_detector(Settings(detector=str(tmp_path / "custom.pt"), precision="f32"))
+    boxes, scores = detector.detect(IMAGES)
+    assert detector.classes == ("nut", "bolt")
+    assert scores.max() == pytest.approx(score, rel=0.01)
+    assert abs(boxes[0] - box).max(axis=1).min() < 0.5
+
+
+_WATCHED = """
+import json, sys
+attempts = []
+def watch(event, arguments):
+    if event in ("socket.getaddrinfo", "socket.connect") or (
+        event == "subprocess.Popen" and "install" in str(arguments[1])
+    ):
+        attempts.append(f"{event} {arguments}")
+        raise OSError("refused by the test")
+sys.addaudithook(watch)
+from gaze_search import Searcher
+result = Searcher(sys.argv[1], runtime="openvino").find(sys.argv[2], "bus")
+telemetry = [name for name in sys.modules if name.startswith("openvino_telemetry.")]
+print(json.dumps([result.outcome, attempts + telemetry, "torch" in sys.modules]))
+"""
+
+
+def test_nothing_leaves_the_machine_and_a_warm_or_cut_cache_needs_no_torch(weights, tmp_path):
+    def start():
+        # Libraries turn telemetry off by themselves under CI and pytest, so neither may show.
+        environment = {"HOME": str(tmp_path), "GAZE_SEARCH_CACHE": str(tmp_path / "cache")}
+        environment["PYTHONPATH"] = ":".join(sys.path)
+        command = [sys.executable, "-c", _WATCHED, weights, str(BUS_PHOTO)]
+        return subprocess.Popen(command, env=environment, stdout=subprocess.PIPE)
+
+    def answer(process):
+        return json.loads(process.communicate(timeout=200)[0])
+
+    # Two processes fill one cache at once.
+    assert [answer(process)[:2] for process in (start(), start())] == [["found", []]] * 2
+    blobs = list(Path(tmp_path / "cache").rglob("*.blob"))
+    assert blobs
+    for blob in blobs:
+        blob.chmod(0o600)
+        blob.write_bytes(blob.read_bytes()[: blob.stat().st_size // 2])
+    assert answer(start()) == ["found", [], False]

@@ -1,0 +1,60 @@
+"""Small builders that several test files use."""
+
+import subprocess
+import sys
+
+import cv2
+import numpy as np
+
+from gaze_search.core import geometry
+from gaze_search.samples import sample_photo
+
+DETR = "facebook/detr-resnet-50"
+BUS_PHOTO = sample_photo("bus.jpg")
+BUS = (15, 229, 800, 745)
+CLOCK = (448, 121, 462, 143)  # COCO's box in the living room.
+
+
+def iou(first, second):
+    return geometry.iou(np.array(first, float), np.array(second, float))
+
+
+def run_cli(*words, **options):
+    command = [sys.executable, "-m", "gaze_search", *map(str, words)]
+    return subprocess.run(command, capture_output=True, text=True, timeout=300, **options)
+
+
+def scene_with(boxes, width=640, height=480):
+    """Return a black frame with red boxes."""
+    frame = np.zeros((height, width, 3), np.uint8)
+    for left, top, right, bottom in boxes:
+        frame[top:bottom, left:right, 0] = 255
+    return frame
+
+
+class BlobDetector:
+    """A one-class detector of red blobs, whose boxes are exact. `score` takes a blob's side."""
+
+    classes = ("blob",)
+
+    def __init__(self, score=lambda side: 0.9):
+        self.score = score
+
+    def detect(self, images):
+        boxes, scores = np.zeros((len(images), 16, 4)), np.zeros((len(images), 16, 1))
+        for index, image in enumerate(images):
+            mask = (image[..., 0].astype(int) - image[..., 1] > 127).astype(np.uint8)
+            for row, (x, y, w, h, _) in enumerate(cv2.connectedComponentsWithStats(mask)[2][1:17]):
+                boxes[index, row], scores[index, row] = (x, y, x + w, y + h), self.score(max(w, h))
+        return boxes, scores
+
+
+class FixedDetector:
+    """Proposes the same boxes in every image."""
+
+    def __init__(self, boxes, scores):
+        self.boxes, self.scores = np.array(boxes, float), np.array(scores, float)
+        self.classes = tuple(f"class {index}" for index in range(self.scores.shape[1]))
+
+    def detect(self, images):
+        return np.stack([self.boxes] * len(images)), np.stack([self.scores] * len(images))
