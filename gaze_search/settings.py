@@ -112,7 +112,7 @@ class Settings(Declared):
     )
     seed: int = setting(0, "Breaks the `base` planner's ties.", limits=(0, 2**31 - 1))
     overview_size: int = setting(
-        416,
+        384,
         "`zoom` fovea: the overview's width for a 640x480 frame. It grows with the frame.",
         limits=(64, 1280),
     )
