@@ -21,6 +21,10 @@ class ModelError(GazeSearchError):
     """A detector cannot be had or cannot run."""
 
 
+class CalibrationError(GazeSearchError):
+    """A calibration cannot be read, or is for another detector or fovea."""
+
+
 class DatasetError(GazeSearchError):
     """A benchmark's dataset is missing or malformed."""
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from os import PathLike, fspath
 from typing import Any
 
+from gaze_search.calibration_file import load_sensor
 from gaze_search.cameras.images import ImageLike, as_frame
 from gaze_search.core.arrays import Box
 from gaze_search.core.glimpse import Fovea
@@ -12,6 +13,8 @@ from gaze_search.core.observer import Detector
 from gaze_search.core.planning import Planner
 from gaze_search.core.result import Result
 from gaze_search.detectors.loading import load_detector
+from gaze_search.errors import SettingError
+from gaze_search.priors import load_prior
 from gaze_search.settings import Settings
 
 
@@ -40,11 +43,14 @@ class Searcher(SearchLoop):
         parts = {"detector": model, "fovea": fovea, "planner": planner}
         names = {part: name for part, name in parts.items() if isinstance(name, str)}
         checked = Settings.from_mapping(settings | names)
+        network = load_detector(checked) if isinstance(model, str) else model
         super().__init__(
             checked,
-            load_detector(checked) if isinstance(model, str) else model,
+            network,
             None if isinstance(fovea, str) else fovea,
             None if isinstance(planner, str) else planner,
+            load_sensor(checked, network),
+            load_prior(checked),
         )
         warm_up(checked)
 
@@ -63,3 +69,9 @@ class Searcher(SearchLoop):
             GazeSearchError: The image cannot be read, or the target is unknown.
         """
         return self.search(as_frame(image), target, trace=trace, oracle=oracle)
+
+    def explore(self, image: ImageLike, *, trace: bool = False) -> Result:
+        """View an image freely, with no target. It needs `preset="free"`."""
+        if self.settings.part("planner") != "free":
+            raise SettingError('free viewing needs Searcher(preset="free")')
+        return self.find(image, "", trace=trace)

@@ -12,6 +12,9 @@ S = TypeVar("S", bound="Declared")
 PRESETS = {
     "fast": {"fovea": "zoom", "planner": "fast"},
     "base": {"fovea": "laplacian", "planner": "base"},
+    "calib": {"fovea": "laplacian", "planner": "calib"},
+    "pred": {"fovea": "laplacian", "planner": "pred"},
+    "free": {"fovea": "multiscale", "planner": "free"},
 }
 _TYPE_NAMES = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
 
@@ -94,23 +97,27 @@ class Settings(Declared):
         "yolo11n.pt", "An Ultralytics model name or .pt file, or a Hugging Face model or folder."
     )
     preset: str = setting(
-        "fast", "`fast` is for robots; `base` is the SemBA-FAST paper's.", choices=tuple(PRESETS)
+        "fast",
+        "`fast` is for robots; `base`, `calib` and `pred` are SemBA-FAST; `free` has no target.",
+        choices=tuple(PRESETS),
     )
     fovea: str = setting(
         "preset",
         "Replaces the preset's fovea.",
         choices=("preset", "zoom", "multiscale", "laplacian"),
     )
-    planner: str = setting(
-        "preset", "Replaces the preset's planner.", choices=("preset", "fast", "base")
-    )
+    planner: str = setting("preset", "Replaces the preset's planner.", choices=("preset", *PRESETS))
     threshold: float = setting(
         0.35, "The confidence that `found` needs. Higher is more cautious.", limits=(0.01, 0.99)
     )
     max_fixations: int = setting(
-        0, "The budget of a search; 0 is 7 for `base` and 32 for `fast`.", limits=(0, 1000)
+        0, "The budget of a search; 0 is 32 for `fast` and 7 for the others.", limits=(0, 1000)
     )
-    seed: int = setting(0, "Breaks the `base` planner's ties.", limits=(0, 2**31 - 1))
+    seed: int = setting(0, "Breaks ties between cells.", limits=(0, 2**31 - 1))
+    calibration: str = setting(
+        "", "`calib` and `pred`: a file from `calibrate`, else the shipped one."
+    )
+    prior: str = setting("", "`free`: a trained PCS run, whose attention guides the looks.")
     overview_size: int = setting(
         384,
         "`zoom` fovea: the overview's width for a 640x480 frame. It grows with the frame.",

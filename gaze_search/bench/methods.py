@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
 
+from gaze_search.calibration_file import load_sensor
 from gaze_search.core.arrays import Box, Floats, Pixels
 from gaze_search.core.crops import padded
 from gaze_search.core.loop import SearchLoop
@@ -51,10 +52,13 @@ class Ours:
         self.name = settings.preset
         self._settings = settings
         self._detector = detector
+        self._sensor = load_sensor(settings, detector)
 
     def _loop(self, threshold: float) -> SearchLoop:
         bounded = min(max(threshold, 0.01), 0.99)
-        return SearchLoop(replace(self._settings, threshold=bounded), self._detector)
+        return SearchLoop(
+            replace(self._settings, threshold=bounded), self._detector, sensor=self._sensor
+        )
 
     def scores(self, frame: Pixels, targets: Sequence[str]) -> list[float]:
         """Return the confidences of searches that do not settle for a doubtful candidate."""

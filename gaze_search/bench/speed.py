@@ -18,12 +18,13 @@ from PIL import Image
 from gaze_search.bench.methods import Method, Ours, make_peer
 from gaze_search.bench.references import plain_foveate, plain_kaplan
 from gaze_search.bench.table import Row
+from gaze_search.calibration_file import load_sensor
 from gaze_search.cameras.images import read_image
 from gaze_search.core.arrays import Pixels
-from gaze_search.core.belief import COLUMNS, ROWS
 from gaze_search.core.kaplan import kaplan_update
 from gaze_search.core.laplacian import LaplacianFovea
 from gaze_search.core.loop import SearchLoop
+from gaze_search.core.observation import COLUMNS, ROWS
 from gaze_search.detectors.loading import NetworkDetector, load_detector
 from gaze_search.detectors.weights import is_yolo
 from gaze_search.samples import sample_photo
@@ -43,7 +44,7 @@ def run_speed(settings: Settings, photo: Path | None, rounds: int) -> Iterator[R
     yield from _parts(frames[_PAPER_SIZE], settings, rounds)
     for frame in frames.values():
         yield from _searches(frame, targets, settings, detector, rounds)
-    nested = SearchLoop(replace(settings, preset="base", fovea="multiscale"), detector)
+    nested = SearchLoop(replace(settings, planner="base", fovea="multiscale"), detector)
     looks = [
         nested.search(frames[_PAPER_SIZE], targets[0]).fixations for _ in range(rounds // 4 + 2)
     ]
@@ -55,7 +56,12 @@ def run_speed(settings: Settings, photo: Path | None, rounds: int) -> Iterator[R
         _log.warning("rclpy is missing, so the nodes are not timed")
         return
     for size in ((640, 480), (1920, 1080)):
-        yield from _nodes(frames[size], targets, SearchLoop(settings, detector), rounds)
+        yield from _nodes(
+            frames[size],
+            targets,
+            SearchLoop(settings, detector, sensor=load_sensor(settings, detector)),
+            rounds,
+        )
 
 
 def _row(method: str, frame: Pixels, ms: float) -> Row:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gaze_search.core.arrays import Floats
 from gaze_search.core.belief import Belief
 from gaze_search.core.glimpse import Fixation
 
@@ -18,13 +19,18 @@ class BasePlanner:
 
     def choose(self, belief: Belief) -> Fixation:
         """Return the centre of the best cell that is not inhibited."""
-        rows, columns = belief.kaplan.shape
-        width, height = belief.view
-        value = belief.kaplan.copy()
-        for x, y, _ in belief.fixations:
-            row, column = int(y * rows / height), int(x * columns / width)
-            value[max(row - 1, 0) : row + 2, max(column - 1, 0) : column + 2] = -1
-        # A plain argmax would always walk to the top left.
-        draw = np.random.default_rng((self.seed, len(belief.fixations)))
-        row, column = divmod(int(draw.choice(np.flatnonzero(value == value.max()))), columns)
-        return Fixation((column + 0.5) * width / columns, (row + 0.5) * height / rows)
+        return best_free_cell(belief.kaplan, belief, self.seed)
+
+
+def best_free_cell(value: Floats, belief: Belief, seed: int) -> Fixation:
+    """Return the centre of the highest cell outside the 3×3 cells around each earlier fixation."""
+    rows, columns = value.shape
+    width, height = belief.view
+    value = value.copy()
+    for x, y, _ in belief.fixations:
+        row, column = int(y * rows / height), int(x * columns / width)
+        value[max(row - 1, 0) : row + 2, max(column - 1, 0) : column + 2] = -1
+    # A plain argmax would always walk to the top left.
+    draw = np.random.default_rng((seed, len(belief.fixations)))
+    row, column = divmod(int(draw.choice(np.flatnonzero(value == value.max()))), columns)
+    return Fixation((column + 0.5) * width / columns, (row + 0.5) * height / rows)

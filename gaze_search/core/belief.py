@@ -1,6 +1,6 @@
 """The fusion stage: what all looks so far say about the scene."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numba import njit
@@ -8,16 +8,14 @@ from numba import njit
 from gaze_search.core.acuity import look_table, record_look
 from gaze_search.core.arrays import Floats
 from gaze_search.core.candidates import Candidates
-from gaze_search.core.geometry import overlapped_cells, suppress
+from gaze_search.core.geometry import overlapped_cells
 from gaze_search.core.glimpse import Fixation, View
-from gaze_search.core.kaplan import kaplan_update
-from gaze_search.core.observation import Observation
+from gaze_search.core.observation import COLUMNS, ROWS, Observation, no_grid
+from gaze_search.core.semantic import SemanticLayer
 
-ROWS, COLUMNS = 20, 32
 _PRIOR_ODDS = 0.5 / (ROWS * COLUMNS)
 _HALF_MISSED_ACUITY = 0.14
 """At this acuity, half of all objects leave no trace in the detector's scores."""
-_SAME_BOX_IOU = 0.7
 
 
 @dataclass(frozen=True)
@@ -33,7 +31,9 @@ class Belief:
     unseen: Floats
     """(rows, columns): that a cell holds the target although no look showed a trace of it."""
     kaplan: Floats
-    """(rows, columns): β_target / Σβ. Empty unless the planner `needs_beta`."""
+    """(rows, columns): the reading of Kaplan's layer. Empty unless the planner `needs_beta`."""
+    interest: Floats = field(default_factory=no_grid)
+    """(rows, columns): where a prior would look. Empty without one."""
 
     @property
     def presence(self) -> Floats:
@@ -43,41 +43,40 @@ class Belief:
     @property
     def attention(self) -> Floats:
         """P(target) per cell, from the layer that the planner reads."""
+        if self.interest.size:
+            return self.interest
         return self.kaplan if self.kaplan.size else self.presence
 
 
 class BeliefMap:
-    """Two layers over a grid, for every class: Kaplan's β, and presence."""
+    """Two layers over a frame, for every class: presence, and Kaplan's β if it is given."""
 
-    def __init__(self, view: View, classes: int, with_beta: bool) -> None:
+    def __init__(self, view: View, semantic: SemanticLayer | None = None) -> None:
         self.view = view
-        self.beta: Floats | None = np.ones((ROWS, COLUMNS, classes)) if with_beta else None
+        self.semantic = semantic
         self._candidates = Candidates()
         self._sharpest = np.zeros((ROWS, COLUMNS))
+        self._interest = no_grid()
         self._fixations: tuple[Fixation, ...] = ()
 
     def fuse(self, observation: Observation) -> None:
         """Add one look."""
-        width, height = map(float, self.view)
         crops = look_table(observation)
         self._fixations += (observation.fixation,)
         self._candidates.fuse(observation, crops)
-        record_look(self._sharpest, crops, width, height)
-        if self.beta is not None:
-            seen = observation.detections
-            # A score vector speaks for every class, so one box under two labels counts once.
-            once = suppress(seen.boxes, np.zeros_like(seen.labels), _SAME_BOX_IOU)
-            likelihoods = seen.scores[once].astype(np.float64)
-            kaplan_update(self.beta, seen.boxes[once], likelihoods, width, height)
+        record_look(self._sharpest, crops, *map(float, self.view))
+        if observation.interest.size:
+            self._interest = observation.interest
+        if self.semantic:
+            self.semantic.fuse(observation)
 
     def belief(self, target: int) -> Belief:
         """Return what is believed of one class."""
-        kaplan = np.empty((0, 0))
-        if self.beta is not None:
-            kaplan = self.beta[..., target] / self.beta.sum(axis=-1)
+        kaplan = self.semantic.read(target) if self.semantic else no_grid()
         boxes, probability = self._candidates.of_class(target)
+        unseen = _unseen(self._sharpest)
         return Belief(
-            self.view, self._fixations, boxes, probability, _unseen(self._sharpest), kaplan
+            self.view, self._fixations, boxes, probability, unseen, kaplan, self._interest
         )
 
 

@@ -7,12 +7,13 @@ import numpy as np
 
 from gaze_search.core.arrays import Box, Floats, Pixels
 from gaze_search.core.belief import BeliefMap
-from gaze_search.core.glimpse import Fixation, Fovea, opening_fixation, view_of
-from gaze_search.core.observer import Detector, Observer
+from gaze_search.core.calibration import LEVELS, SensorModel
+from gaze_search.core.glimpse import Fixation, Fovea, View, opening_fixation, view_of
+from gaze_search.core.observer import Detector, Observer, Prior
 from gaze_search.core.planning import Planner, Verdict, next_step
-from gaze_search.core.presets import make_fovea, make_planner
+from gaze_search.core.presets import find_class, make_fovea, make_planner, make_semantic
 from gaze_search.core.result import Look, Result, Step
-from gaze_search.core.targets import class_index
+from gaze_search.errors import SettingError
 from gaze_search.settings import Settings
 
 
@@ -25,12 +26,25 @@ class SearchLoop:
         detector: Detector,
         fovea: Fovea | None = None,
         planner: Planner | None = None,
+        sensor: SensorModel | None = None,
+        prior: Prior | None = None,
     ) -> None:
         self.settings = settings
         self.detector = detector
         self.fovea = fovea or make_fovea(settings)
         self.planner = planner or make_planner(settings)
-        self._observer = Observer(detector, follows_hints=not self.planner.needs_beta)
+        self.sensor = sensor
+        self.observer = Observer(detector, not self.planner.needs_beta, prior)
+        if sensor is None and settings.part("planner") in ("calib", "pred"):
+            raise SettingError(f"{settings.part('planner')} needs a sensor model; use Searcher")
+
+    def new_map(self, view: View) -> BeliefMap:
+        """Return an empty map with the layers that the planner reads."""
+        if not self.planner.needs_beta:
+            return BeliefMap(view)
+        return BeliefMap(
+            view, make_semantic(self.settings, len(self.detector.classes), self.sensor)
+        )
 
     def search(
         self, frame: Pixels, target: str, *, trace: bool = False, oracle: Sequence[Box] = ()
@@ -38,14 +52,14 @@ class SearchLoop:
         """Search an RGB frame; `Searcher.find` describes the arguments."""
         started = lap = time.perf_counter()
         classes, settings, view = self.detector.classes, self.settings, view_of(frame)
-        label = class_index(target, classes)
-        belief_map = BeliefMap(view, len(classes), self.planner.needs_beta)
+        label, name = find_class(settings, target, classes)
+        belief_map = self.new_map(view)
         looks, steps = [], []
         step: Fixation | Verdict = opening_fixation(view)
         while isinstance(step, Fixation):
             x, y, _ = step
             glimpse = self.fovea.look(frame, step)
-            belief_map.fuse(self._observer.observe(glimpse, label))
+            belief_map.fuse(self.observer.observe(glimpse, label))
             belief = belief_map.belief(label)
             step = next_step(self.planner, belief, settings.threshold, settings.max_fixations)
             for box in oracle:
@@ -54,11 +68,9 @@ class SearchLoop:
             if trace:
                 steps.append(Step(glimpse, belief))
             lap, last_lap = time.perf_counter(), lap
-            looks.append(Look(x, y, 1e3 * (lap - last_lap), 1e3 * self._observer.forward_seconds))
+            looks.append(Look(x, y, 1e3 * (lap - last_lap), 1e3 * self.observer.forward_seconds))
         ms = 1e3 * (lap - started)
-        return Result(
-            classes[label], step.outcome, step.box, step.confidence, ms, tuple(looks), tuple(steps)
-        )
+        return Result(name, step.outcome, step.box, step.confidence, ms, tuple(looks), tuple(steps))
 
 
 class _Speck:
@@ -75,4 +87,6 @@ def warm_up(settings: Settings) -> None:
     frame = np.zeros((64, 64, 3), np.uint8)
     # Numba compiles anew for read-only arrays, which Pillow and ROS messages give.
     frame.flags.writeable = False
-    SearchLoop(settings, _Speck()).search(frame, "speck")
+    SearchLoop(settings, _Speck(), sensor=SensorModel(np.ones((1, LEVELS, 1)))).search(
+        frame, "speck"
+    )

@@ -1,12 +1,22 @@
 """What one look saw."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 
 import numpy as np
 
 from gaze_search.core.arrays import Flags, Floats, Integers
 from gaze_search.core.glimpse import Crop, Fixation, View
+
+ROWS, COLUMNS = 20, 32
+"""The paper's grid over a frame."""
+NO_TARGET = -1
+"""The class that free viewing looks for."""
+
+
+def no_grid() -> Floats:
+    """Return what stands for a layer that is not computed."""
+    return np.empty((0, 0))
 
 
 @dataclass(frozen=True)
@@ -51,3 +61,5 @@ class Observation:
     detections: Detections
     miss_evidence: float
     """The log-odds that an object is there, given that a good look did not detect it."""
+    interest: Floats = field(default_factory=no_grid)
+    """(ROWS, COLUMNS): where a prior would look in the frame. Only an opening look has it."""

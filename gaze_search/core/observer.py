@@ -2,25 +2,28 @@
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol
 
+import cv2
 import numpy as np
 from numba import njit
 
 from gaze_search.core.arrays import Flags, Floats, Integers, Pixels
 from gaze_search.core.geometry import same_object, suppress
 from gaze_search.core.glimpse import Glimpse
-from gaze_search.core.observation import Detections, Observation
+from gaze_search.core.observation import COLUMNS, NO_TARGET, ROWS, Detections, Observation, no_grid
 from gaze_search.errors import ModelError
 
 MAX_PROPOSALS = 3000
 """For each crop, before suppression, whose time grows with their square."""
 _SUPPRESSION_IOU = 0.6
 _EDGE_PIXELS = 2.5
-_NO_TARGET = -1
 _PAPER_FLOOR = 0.01
 _BYSTANDER_FLOOR = 0.1
+
+Prior = Callable[[Pixels], Floats]
+"""Gives a grid of attention over a whole image."""
 
 
 class Detector(Protocol):
@@ -50,11 +53,12 @@ class Reliability(NamedTuple):
 class Observer:
     """Runs a detector on glimpses. A detector may state its own `reliability`."""
 
-    def __init__(self, detector: Detector, follows_hints: bool) -> None:
+    def __init__(self, detector: Detector, follows_hints: bool, prior: Prior | None = None) -> None:
         """With `follows_hints`, the target's faintest traces count; without, it is not favoured."""
         self.detector = detector
         self.forward_seconds = 0.0
         """The detector's share of the last observation."""
+        self._prior = prior
         self._follows_hints = follows_hints
         self._reliability: Reliability = getattr(detector, "reliability", Reliability())
 
@@ -80,7 +84,7 @@ class Observer:
                     crop[:6],
                     glimpse.view[:2],
                     _BYSTANDER_FLOOR if self._follows_hints else _PAPER_FLOOR,
-                    target if self._follows_hints else _NO_TARGET,
+                    target if self._follows_hints else NO_TARGET,
                     (slope, offset, hint),
                 )
             )
@@ -88,7 +92,17 @@ class Observer:
         ]
         detections = parts[0] if len(parts) == 1 else _merged(Detections.joined(parts))
         miss = slope * math.log(hint / 2) + offset
-        return Observation(glimpse.view, glimpse.fixation, glimpse.crops, detections, miss)
+        return Observation(
+            glimpse.view, glimpse.fixation, glimpse.crops, detections, miss, self._interest(glimpse)
+        )
+
+    def _interest(self, glimpse: Glimpse) -> Floats:
+        if self._prior is None or glimpse.fixation.extent < max(glimpse.view):
+            return no_grid()
+        whole = glimpse.crops[-1]
+        attention = self._prior(glimpse.images[-1, : whole.height, : whole.width])
+        grid = cv2.resize(np.asarray(attention, np.float64), (COLUMNS, ROWS))
+        return np.asarray(grid / max(grid.max(), 1e-12), np.float64)
 
 
 @njit(cache=True)
@@ -108,7 +122,7 @@ def _select(
     confidence = np.empty(2 * count)
     kept = 0
     for i in range(count):
-        if target != _NO_TARGET and scores[target, i] >= target_floor:
+        if target != NO_TARGET and scores[target, i] >= target_floor:
             proposals[kept], labels[kept], confidence[kept] = i, target, scores[target, i]
             kept += 1
         if best[i] >= floor:

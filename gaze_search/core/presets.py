@@ -1,11 +1,18 @@
 """Builds the stages that the settings name."""
 
+from collections.abc import Sequence
+
 from gaze_search.core.base_planner import BasePlanner
+from gaze_search.core.calibration import SensorModel
 from gaze_search.core.fast_planner import FastPlanner
+from gaze_search.core.free_planner import FreePlanner
 from gaze_search.core.glimpse import Fovea
 from gaze_search.core.laplacian import LaplacianFovea
 from gaze_search.core.multiresolution import MultiscaleFovea, ZoomFovea
+from gaze_search.core.observation import NO_TARGET
 from gaze_search.core.planning import Planner
+from gaze_search.core.semantic import CalibratedLayer, PredictiveLayer, SemanticLayer
+from gaze_search.core.targets import class_index
 from gaze_search.settings import Settings
 
 
@@ -23,6 +30,23 @@ def make_planner(settings: Settings) -> Planner:
     """Return the planner in force."""
     planners: dict[str, Planner] = {
         "fast": FastPlanner(settings.threshold),
-        "base": BasePlanner(settings.seed),
+        "free": FreePlanner(settings.seed),
     }
-    return planners[settings.part("planner")]
+    # The paper's three variants choose alike, from different readings of Kaplan's layer.
+    return planners.get(settings.part("planner"), BasePlanner(settings.seed))
+
+
+def make_semantic(settings: Settings, classes: int, sensor: SensorModel | None) -> SemanticLayer:
+    """Return a fresh Kaplan layer of the variant in force."""
+    if sensor is None:
+        return SemanticLayer(classes)
+    is_calib = settings.part("planner") == "calib"
+    return CalibratedLayer(sensor) if is_calib else PredictiveLayer(sensor)
+
+
+def find_class(settings: Settings, target: str, classes: Sequence[str]) -> tuple[int, str]:
+    """Return the index and name of the target's class. Free viewing has none, whatever is asked."""
+    if settings.part("planner") == "free":
+        return NO_TARGET, ""
+    label = class_index(target, classes)
+    return label, classes[label]

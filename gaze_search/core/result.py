@@ -64,4 +64,5 @@ class Result:
         place = " at [{:.0f}, {:.0f}, {:.0f}, {:.0f}]".format(*self.box) if self.box else ""
         confidence = f", confidence {self.confidence:.2f}" if self.found else ""
         looks = f"{len(self.fixations)} fixation{'s' * (len(self.fixations) != 1)}"
-        return f"{self.target} {self.outcome}{place}{confidence} ({looks}, {self.ms:.0f} ms)"
+        ending = f"{self.target} {self.outcome}" if self.target else "viewed freely"
+        return f"{ending}{place}{confidence} ({looks}, {self.ms:.0f} ms)"

@@ -4,8 +4,7 @@ import ctypes
 from typing import Protocol
 
 from gaze_search.core.arrays import Floats, Pixels
-from gaze_search.core.observer import Reliability
-from gaze_search.detectors.model import Model
+from gaze_search.detectors.model import Model, Traits
 from gaze_search.detectors.weights import find_model
 from gaze_search.errors import ModelError, first_line
 from gaze_search.settings import Settings
@@ -15,8 +14,7 @@ class Runtime(Protocol):
     """Runs a `Network`."""
 
     name: str
-    classes: tuple[str, ...]
-    reliability: Reliability
+    traits: Traits
 
     def run(self, images: Pixels) -> Floats:
         """Return (images, 4 + classes, proposals)."""
@@ -25,9 +23,10 @@ class Runtime(Protocol):
 class NetworkDetector:
     """A `Detector` on one of our runtimes."""
 
-    def __init__(self, runtime: Runtime) -> None:
+    def __init__(self, runtime: Runtime, fingerprint: str) -> None:
         self.runtime = runtime
-        self.classes, self.reliability = runtime.classes, runtime.reliability
+        self.fingerprint = fingerprint
+        self.classes, self.reliability, self.architecture = runtime.traits
 
     def detect(self, images: Pixels) -> tuple[Floats, Floats]:
         """Return every proposal's box and scores."""
@@ -42,7 +41,8 @@ def load_detector(settings: Settings) -> NetworkDetector:
         ModelError: The model cannot be had, or the runtime cannot run it.
     """
     try:
-        return NetworkDetector(_runtime(find_model(settings.detector), settings))
+        model = find_model(settings.detector)
+        return NetworkDetector(_runtime(model, settings), model.fingerprint)
     except ImportError as error:
         raise ModelError(
             f"{settings.detector} needs a missing package ({first_line(error)}); pip install it"

@@ -1,13 +1,23 @@
 """What a model family hands to a runtime."""
 
+import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from gaze_search.core.observer import Reliability
 
 if TYPE_CHECKING:
     import torch
+
+
+class Traits(NamedTuple):
+    """What is known of a network besides its weights."""
+
+    classes: tuple[str, ...]
+    reliability: Reliability
+    architecture: str
+    """Equal for all weights of one model."""
 
 
 @dataclass(frozen=True)
@@ -20,6 +30,13 @@ class Network:
     module: "torch.nn.Module"
     classes: tuple[str, ...]
     reliability: Reliability
+
+    def traits(self) -> Traits:
+        """Return what outlives the module in a cache."""
+        # The shapes of the kernels, which no release's names and no fusing of layers change.
+        shapes = sorted(tuple(w.shape) for w in self.module.parameters() if w.ndim > 1)
+        architecture = hashlib.sha256(repr(shapes).encode()).hexdigest()[:16]
+        return Traits(self.classes, self.reliability, architecture)
 
 
 @dataclass(frozen=True)

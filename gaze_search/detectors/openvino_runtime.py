@@ -12,11 +12,11 @@ from filelock import FileLock
 
 from gaze_search.core.arrays import Floats, Pixels
 from gaze_search.core.observer import Reliability
-from gaze_search.detectors.model import Model
+from gaze_search.detectors.model import Model, Traits
 from gaze_search.errors import ModelError, first_line
 from gaze_search.files import cache_folder, written_whole
 
-_CACHE_VERSION = 1
+_CACHE_VERSION = 2
 """Raise it when a family's network changes what it computes."""
 # A fixed shape makes a small network a fifth faster. A large one gains a twentieth, and each
 # shape would hold its own copy of the weights, so it is compiled for all shapes at once.
@@ -42,8 +42,8 @@ class OpenVinoRuntime:
 
     def __init__(self, model: Model, precision: str, threads: int) -> None:
         self._folder = _converted(model)
-        classes, reliability = json.loads((self._folder / "outputs.json").read_bytes())
-        self.classes, self.reliability = tuple(classes), Reliability(*reliability)
+        classes, reliability, architecture = json.loads((self._folder / "traits.json").read_bytes())
+        self.traits = Traits(tuple(classes), Reliability(*reliability), architecture)
         self._core = ov.Core()
         self._config = cpu_config(precision, threads) | {
             "CACHE_DIR": str(self._folder / "compiled")
@@ -97,4 +97,4 @@ def _convert(model: Model, folder: Path) -> None:
     with written_whole(folder) as draft:
         draft.mkdir()
         ov.save_model(converted, draft / "network.xml", compress_to_fp16=False)
-        (draft / "outputs.json").write_text(json.dumps([network.classes, network.reliability]))
+        (draft / "traits.json").write_text(json.dumps(network.traits()))

@@ -24,7 +24,7 @@ class TorchRuntime:
             raise ModelError("torch sees no CUDA GPU; use the runtime openvino or torch")
         network = model.load()
         self.name = "cuda" if device == "cuda" else "torch"
-        self.classes, self.reliability = network.classes, network.reliability
+        self.traits = network.traits()
         use_threads(threads)
         self._device = device
         self._module = network.module.to(device)

@@ -59,12 +59,14 @@ def draw_search(frame: Pixels, result: Result, looks: int | None = None) -> Imag
     picture = Image.new("RGB", size, panels.BACKGROUND)
     draw = ImageDraw.Draw(picture)
 
+    title = f"Find the {result.target}" if result.target else "Free viewing"
     found, label = None if looks else result.box, f"{result.target} {result.confidence:.2f}"
     picture.paste(panels.scanpath_panel(photo, glimpses, found, label), (_MARGIN, _HEADER))
-    draw.text((_MARGIN, 54), f"Find the {result.target}", panels.TEXT, panels.font(50), "lm")
+    draw.text((_MARGIN, 54), title, panels.TEXT, panels.font(50), "lm")
     state = f"looking: fixation {looks}"
     if not looks:
-        state = f"{result.outcome} after {len(result.fixations)} fixation{'s' * (len(steps) > 1)}"
+        ending = result.outcome if result.target else "done"
+        state = f"{ending} after {len(steps)} fixation{'s' * (len(steps) > 1)}"
     colour = panels.FOUND if found else panels.GAZE
     draw.text((size[0] - _MARGIN, 54), state, colour, panels.font(40), "rm")
 
@@ -76,7 +78,7 @@ def draw_search(frame: Pixels, result: Result, looks: int | None = None) -> Imag
     for top, caption, panel in (
         (
             _HEADER,
-            "Where it may be",
+            "Where it may be" if result.target else "Where to look",
             panels.attention_panel(small, steps[-1].belief.attention, peak),
         ),
         (

@@ -93,9 +93,14 @@ OBSERVATION: Topic[Observation] = Topic(
     "gaze/observation",
     lambda seen: (
         (seen.view, seen.fixation, seen.crops, seen.miss_evidence),
-        vars(seen.detections),
+        {"interest": seen.interest, **vars(seen.detections)},
     ),
-    lambda values, arrays: Observation(*_look(values), Detections(**arrays), values[3]),
+    lambda values, arrays: Observation(
+        *_look(values),
+        interest=arrays.pop("interest"),
+        detections=Detections(**arrays),
+        miss_evidence=values[3],
+    ),
 )
 BELIEF: Topic[Belief] = Topic(
     "gaze/belief",

@@ -4,12 +4,15 @@ import json
 
 from std_msgs.msg import String
 
+from gaze_search.calibration_file import load_sensor
 from gaze_search.core.glimpse import Glimpse
+from gaze_search.core.observation import NO_TARGET
 from gaze_search.core.observer import Observer
 from gaze_search.core.presets import make_planner
 from gaze_search.detectors.loading import load_detector
 from gaze_search.nodes import codec
-from gaze_search.nodes.stage import PLANNER_SETTINGS, StageNode, latched
+from gaze_search.nodes.stage import FOVEA_SETTINGS, PLANNER_SETTINGS, StageNode, latched
+from gaze_search.priors import load_prior
 
 
 class Detector(StageNode):
@@ -17,10 +20,22 @@ class Detector(StageNode):
 
     def __init__(self) -> None:
         super().__init__(
-            "detector", ("detector", "runtime", "precision", "threads", *PLANNER_SETTINGS)
+            "detector",
+            (
+                "detector",
+                "runtime",
+                "precision",
+                "threads",
+                "prior",
+                *FOVEA_SETTINGS,
+                *PLANNER_SETTINGS,
+            ),
         )
         network = load_detector(self.settings)
-        self._observer = Observer(network, follows_hints=not make_planner(self.settings).needs_beta)
+        self._observer = Observer(
+            network, not make_planner(self.settings).needs_beta, load_prior(self.settings)
+        )
+        load_sensor(self.settings, network)  # The fuser uses it; only we can check it.
         self._send = self.sender(codec.OBSERVATION)
         self.listen(codec.GLIMPSE, self._on_glimpse)
         classes = self.create_publisher(String, "gaze/classes", latched())
@@ -29,5 +44,5 @@ class Detector(StageNode):
 
     def _on_glimpse(self, envelope: codec.Envelope, glimpse: Glimpse) -> None:
         # A glimpse that was latched before we started may name a class of another model.
-        if 0 <= envelope.label < len(self._observer.detector.classes):
+        if NO_TARGET <= envelope.label < len(self._observer.detector.classes):
             self._send(envelope, self._observer.observe(glimpse, envelope.label))

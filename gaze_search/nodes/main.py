@@ -9,7 +9,7 @@ from gaze_search.errors import SettingError, first_line
 from gaze_search.exits import guarded
 from gaze_search.nodes.dds import prepare_ros
 
-NODES = ("foveator", "detector", "fuser", "planner", "camera")
+NODES = ("foveator", "detector", "fuser", "planner", "camera", "safety")
 
 
 def main() -> int:

@@ -12,9 +12,8 @@ from std_msgs.msg import String
 from gaze_search.core.belief import Belief
 from gaze_search.core.glimpse import Fixation
 from gaze_search.core.planning import Verdict, next_step
-from gaze_search.core.presets import make_planner
+from gaze_search.core.presets import find_class, make_planner
 from gaze_search.core.result import Look, Result
-from gaze_search.core.targets import class_index
 from gaze_search.errors import TargetError
 from gaze_search.nodes import codec
 from gaze_search.nodes.images import stamp_of
@@ -33,6 +32,7 @@ class Planner(StageNode):
         self._run = uuid.uuid4().hex
         self._classes: list[str] = []
         self._target = self.settings.target.strip()
+        self._name = ""
         self._search = 0
         self._frame_stamp = 0
         self._awaited: codec.Envelope | None = None
@@ -52,7 +52,9 @@ class Planner(StageNode):
         if classes == self._classes:
             return
         if not self._classes and self._target and self._target == self.settings.target.strip():
-            class_index(self._target, classes)  # A mistyped launch argument stops the launch.
+            find_class(
+                self.settings, self._target, classes
+            )  # A mistyped launch argument stops the launch.
         self._classes = classes
         self._start()
 
@@ -80,12 +82,16 @@ class Planner(StageNode):
             self._report("waiting", reason="no frame has been announced on camera_info")
         else:
             try:
-                label = class_index(self._target, self._classes)
+                label, self._name = find_class(self.settings, self._target, self._classes)
             except TargetError as error:
                 self.get_logger().error(str(error))
                 self._report("error", reason=str(error))
                 return
-            self._target, self._looks, self._lap = self._classes[label], [], time.perf_counter()
+            self._target, self._looks, self._lap = (
+                self._name or self._target,
+                [],
+                time.perf_counter(),
+            )
             self._ask(codec.Envelope(self._run, self._search, 0, label, self._frame_stamp), None)
             self._report("searching")
 
@@ -112,7 +118,7 @@ class Planner(StageNode):
     def _end(self, verdict: Verdict, stamp: int) -> None:
         self._awaited = None
         ms, looks = sum(look.ms for look in self._looks), tuple(self._looks)
-        result = Result(self._target, verdict.outcome, verdict.box, verdict.confidence, ms, looks)
+        result = Result(self._name, verdict.outcome, verdict.box, verdict.confidence, ms, looks)
         values = result.as_dict()
         self._report(values.pop("outcome"), **values, stamp=stamp)
         if not self.settings.lockstep:  # The virtual camera prints results with their file's name.

@@ -17,7 +17,7 @@ from gaze_search.settings import allowed
 T = TypeVar("T")
 
 FOVEA_SETTINGS = ("preset", "fovea", "overview_size", "zoom_size", "level_size", "eta", "graded")
-PLANNER_SETTINGS = ("preset", "planner")
+PLANNER_SETTINGS = ("preset", "planner", "calibration")
 
 
 def latched(depth: int = 1) -> QoSProfile:

@@ -18,7 +18,7 @@ BOX = (500, 100, 530, 140)
 
 
 def believed(frame, fovea, fixations, detector=None):
-    belief_map = BeliefMap(View(*frame.shape[1::-1]), 1, with_beta=False)
+    belief_map = BeliefMap(View(*frame.shape[1::-1]))
     for fixation in fixations:
         glimpse = fovea.look(frame, fixation)
         belief_map.fuse(Observer(detector or BlobDetector(), True).observe(glimpse, 0))

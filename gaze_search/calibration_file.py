@@ -1,0 +1,109 @@
+"""A sensor model on disk: safetensors, with what it was fitted for in the metadata."""
+
+import json
+import logging
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+from gaze_search.core.calibration import LEVELS, SensorModel
+from gaze_search.core.observer import Detector
+from gaze_search.core.presets import make_fovea
+from gaze_search.errors import CalibrationError, first_line
+from gaze_search.files import written_whole
+from gaze_search.settings import Settings
+
+FORMAT_VERSION = 1
+SHIPPED = Path(__file__).with_name("data") / "yolo11n-laplacian.safetensors"
+_REFIT = "fit one with `gaze-search calibrate DIR --out FILE`, and give it as `calibration`"
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What a calibration holds for."""
+
+    detector: str
+    architecture: str
+    weights: str
+    classes: list[str]
+    fovea: str
+
+    @classmethod
+    def of(cls, settings: Settings, detector: Detector) -> "Origin":
+        """Describe a detector and the settings' fovea."""
+        return cls(
+            Path(settings.detector).name,
+            getattr(detector, "architecture", type(detector).__name__),
+            getattr(detector, "fingerprint", ""),
+            list(detector.classes),
+            repr(make_fovea(settings)),
+        )
+
+
+def save_calibration(
+    path: Path, sensor: SensorModel, origin: Origin, notes: dict[str, Any]
+) -> None:
+    """Write a calibration. `notes` say what it was fitted on."""
+    record = {"format_version": FORMAT_VERSION, "origin": asdict(origin), "notes": notes}
+    alpha = np.ascontiguousarray(sensor.alpha, np.float32)
+    with written_whole(path) as draft:
+        draft.write_bytes(
+            safetensors.numpy.save({"alpha": alpha}, {"gaze_search": json.dumps(record)})
+        )
+
+
+def read_calibration(path: Path) -> tuple[SensorModel, Origin]:
+    """Read a calibration.
+
+    Raises:
+        CalibrationError: The file is missing, is no calibration, or is of a later version.
+    """
+    try:
+        with safetensors.safe_open(path, "numpy") as file:
+            record, alpha = json.loads(file.metadata()["gaze_search"]), file.get_tensor("alpha")
+        if record["format_version"] != FORMAT_VERSION:
+            raise ValueError(f"format version {record['format_version']}; upgrade gaze_search")
+        origin = Origin(**record["origin"])
+        classes = len(origin.classes)
+        if (
+            alpha.shape != (classes, LEVELS, classes)
+            or not (np.isfinite(alpha) & (alpha > 0)).all()
+        ):
+            raise ValueError("its parameters are damaged")
+    except (OSError, safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
+        raise CalibrationError(
+            f"{path} is no calibration ({first_line(error)}); {_REFIT}"
+        ) from error
+    return SensorModel(alpha), origin
+
+
+def load_sensor(settings: Settings, detector: Detector | None) -> SensorModel | None:
+    """Return the sensor model, if the settings need one, checked against the detector if given.
+
+    Raises:
+        CalibrationError: It was fitted for another architecture, class list or fovea.
+    """
+    if settings.part("planner") not in ("calib", "pred"):
+        return None
+    path = Path(settings.calibration).expanduser() if settings.calibration else SHIPPED
+    sensor, fitted = read_calibration(path)
+    if detector is not None:
+        actual = Origin.of(settings, detector)
+        for part, difference in (
+            (
+                "architecture",
+                f"the architecture of {fitted.detector}, not that of {actual.detector}",
+            ),
+            ("classes", f"another list of classes than that of {actual.detector}"),
+            ("fovea", f"{fitted.fovea}, not {actual.fovea}"),
+        ):
+            if getattr(fitted, part) != getattr(actual, part):
+                raise CalibrationError(f"{path.name} was fitted for {difference}; {_REFIT}")
+        if fitted.weights != actual.weights:
+            _log.warning("%s was fitted on other weights of the same model", path.name)
+    return sensor
