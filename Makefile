@@ -8,7 +8,7 @@ BIN := .venv/bin
 
 .venv/.installed: setup.py constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt --editable '.[ros,test,lint]'
+	$(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt --editable '.[pcs,ros,test,lint]'
 	touch $@
 
 # A namespace of its own keeps the demo off the topics of any robot on the network.

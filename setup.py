@@ -20,6 +20,7 @@ setup(
         ("share/gaze_search", ["package.xml"]),
         ("share/gaze_search/launch", glob("launch/*.launch.py")),
         ("share/gaze_search/config", glob("config/*.*")),
+        ("share/gaze_search/config/heads", glob("config/heads/*.yaml")),
     ],
     install_requires=[
         "filelock",
@@ -43,12 +44,14 @@ setup(
         "threadpoolctl",
         "timm",
         "torch>=2.5",
+        "torchvision",
         "tqdm",
         "transformers>=4.56",
         "ultralytics>=8.4",
     ],
     extras_require={
         "ros": ["ros-rclpy[fastrtps]==9.1.2", "ros-common-interfaces", "ros-ament-index-python"],
+        "pcs": ["accelerate>=1.0", "charset-normalizer>=3", "trueskill"],
         "test": ["hypothesis", "multimatch-gaze", "pytest"],
         "lint": ["import-linter", "mypy", "ruff", "types-psutil", "types-PyYAML", "types-tqdm"],
     },

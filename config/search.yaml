@@ -2,6 +2,5 @@
 # To keep your own, copy this file and pass it as params_file:=FILE.
 /**:
   ros__parameters:
-    source: image          # a camera's topic, or an image, folder or video
     detector: yolo11n.pt
-    preset: fast
+    head: none  # a profile of config/heads, or your own file

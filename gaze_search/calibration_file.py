@@ -11,6 +11,7 @@ import safetensors
 import safetensors.numpy
 
 from gaze_search.core.calibration import LEVELS, SensorModel
+from gaze_search.core.glimpse import Fovea
 from gaze_search.core.observer import Detector
 from gaze_search.core.presets import make_fovea
 from gaze_search.errors import CalibrationError, first_line
@@ -34,14 +35,14 @@ class Origin:
     fovea: str
 
     @classmethod
-    def of(cls, settings: Settings, detector: Detector) -> "Origin":
-        """Describe a detector and the settings' fovea."""
+    def of(cls, settings: Settings, detector: Detector, fovea: Fovea | None = None) -> "Origin":
+        """Describe a detector and a fovea, by default the settings'."""
         return cls(
             Path(settings.detector).name,
             getattr(detector, "architecture", type(detector).__name__),
             getattr(detector, "fingerprint", ""),
             list(detector.classes),
-            repr(make_fovea(settings)),
+            repr(fovea or make_fovea(settings)),
         )
 
 
@@ -82,7 +83,9 @@ def read_calibration(path: Path) -> tuple[SensorModel, Origin]:
     return SensorModel(alpha), origin
 
 
-def load_sensor(settings: Settings, detector: Detector | None) -> SensorModel | None:
+def load_sensor(
+    settings: Settings, detector: Detector | None, fovea: Fovea | None = None
+) -> SensorModel | None:
     """Return the sensor model, if the settings need one, checked against the detector if given.
 
     Raises:
@@ -93,7 +96,7 @@ def load_sensor(settings: Settings, detector: Detector | None) -> SensorModel | 
     path = Path(settings.calibration).expanduser() if settings.calibration else SHIPPED
     sensor, fitted = read_calibration(path)
     if detector is not None:
-        actual = Origin.of(settings, detector)
+        actual = Origin.of(settings, detector, fovea)
         for part, difference in (
             (
                 "architecture",

@@ -29,6 +29,10 @@ class DatasetError(GazeSearchError):
     """A benchmark's dataset is missing or malformed."""
 
 
+class BagError(GazeSearchError):
+    """A bag cannot be read, or lacks what a search needs."""
+
+
 class MessageError(GazeSearchError):
     """An internal ROS message is malformed or of another version."""
 

@@ -1,12 +1,16 @@
-"""Where we keep files, and how we write them so that nobody meets half of one."""
+"""Where we keep files, how we read settings, and how we write so that nobody meets half a file."""
 
 import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import platformdirs
+import yaml
+
+from gaze_search.errors import SettingError, first_line
 
 
 def cache_folder(kind: str) -> Path:
@@ -25,3 +29,16 @@ def written_whole(path: Path) -> Iterator[Path]:
         draft = Path(scratch) / path.name
         yield draft
         draft.replace(path)
+
+
+def read_yaml(file: Path) -> Any:
+    """Return the content of a file of settings.
+
+    Raises:
+        SettingError: It cannot be read, or is not YAML.
+    """
+    try:
+        return yaml.safe_load(file.read_bytes())
+    except (OSError, yaml.YAMLError) as error:
+        reason = first_line(error) if isinstance(error, OSError) else " ".join(str(error).split())
+        raise SettingError(f"cannot read {file}: {reason}") from error

@@ -44,12 +44,13 @@ class Searcher(SearchLoop):
         names = {part: name for part, name in parts.items() if isinstance(name, str)}
         checked = Settings.from_mapping(settings | names)
         network = load_detector(checked) if isinstance(model, str) else model
+        own_fovea = None if isinstance(fovea, str) else fovea
         super().__init__(
             checked,
             network,
-            None if isinstance(fovea, str) else fovea,
+            own_fovea,
             None if isinstance(planner, str) else planner,
-            load_sensor(checked, network),
+            load_sensor(checked, network, own_fovea),
             load_prior(checked),
         )
         warm_up(checked)

@@ -25,10 +25,12 @@ def setting(
     *,
     choices: tuple[str, ...] = (),
     limits: tuple[float, float] | None = None,
+    live: bool = False,
 ) -> Any:
-    """Declare a setting, whose type is that of its default."""
+    """Declare a setting, whose type is that of its default. A running node can change a `live` one."""
     return field(
-        default=default, metadata={"description": description, "choices": choices, "limits": limits}
+        default=default,
+        metadata={"description": description, "choices": choices, "limits": limits, "live": live},
     )
 
 
@@ -46,7 +48,8 @@ def reference_table(group: "type[Declared]") -> str:
     """Return a group's settings as a Markdown table."""
     rows = [
         f"| `{declared.name}` | {f'`{declared.default}`' if declared.default != '' else ''} "
-        f"| {allowed(declared)} | {declared.metadata['description']} |"
+        f"| {allowed(declared)} | {declared.metadata['description']}"
+        f"{' *Live.*' * declared.metadata['live']} |"
         for declared in fields(group)
     ]
     return "\n".join(["| name | default | values | meaning |", "|---|---|---|---|", *rows])
@@ -108,10 +111,16 @@ class Settings(Declared):
     )
     planner: str = setting("preset", "Replaces the preset's planner.", choices=("preset", *PRESETS))
     threshold: float = setting(
-        0.35, "The confidence that `found` needs. Higher is more cautious.", limits=(0.01, 0.99)
+        0.35,
+        "The confidence that `found` needs. Higher is more cautious.",
+        limits=(0.01, 0.99),
+        live=True,
     )
     max_fixations: int = setting(
-        0, "The budget of a search; 0 is 32 for `fast` and 7 for the others.", limits=(0, 1000)
+        0,
+        "The budget of a search; 0 is 32 for `fast` and 7 for the others. With a head, of each view.",
+        limits=(0, 1000),
+        live=True,
     )
     seed: int = setting(0, "Breaks ties between cells.", limits=(0, 2**31 - 1))
     calibration: str = setting(
@@ -149,3 +158,25 @@ class Settings(Declared):
         """Return the name of the "fovea" or "planner" in force."""
         chosen: str = getattr(self, name)
         return PRESETS[self.preset][name] if chosen == "preset" else chosen
+
+
+@dataclass(frozen=True)
+class HeadSettings(Declared):
+    """The camera, and what carries it."""
+
+    head: str = setting(
+        "none",
+        "A profile's name (tiago, stretch, flir_ptu, ...) or file; `none` is a fixed camera.",
+    )
+    head_speed: float = setting(
+        1.5, "Radians a second that the head never passes, nor its profile's.", limits=(0.05, 10.0)
+    )
+    field_of_view: float = setting(
+        0.0, "Degrees across the image's width, for an uncalibrated camera.", limits=(0.0, 170.0)
+    )
+    memory_seconds: float = setting(
+        300.0, "The time in which the map fades to about a third.", limits=(1.0, 1e6)
+    )
+    frame_rate: float = setting(
+        5.0, "How many frames of each second of a bag are searched.", limits=(0.01, 1000.0)
+    )

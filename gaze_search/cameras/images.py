@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,10 +32,15 @@ def as_frame(image: ImageLike) -> Pixels:
 
 def read_image(path: str | os.PathLike[str]) -> Pixels:
     """Read an image file, turned as its EXIF tag says."""
+    return read_stream(os.fspath(path), os.fspath(path))
+
+
+def read_stream(source: str | BinaryIO, path: str) -> Pixels:
+    """Read an encoded image; errors call it `path`."""
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # Of size, which we check, and of damaged metadata.
-            with Image.open(path) as image:
+            with Image.open(source) as image:
                 return _from_pillow(image)
     except FileNotFoundError as error:
         raise ImageError(f"{path}: no such file; check the path") from error

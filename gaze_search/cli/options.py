@@ -13,7 +13,7 @@ def add_settings(
     parser: argparse.ArgumentParser, group: type[Declared] = Settings, omit: tuple[str, ...] = ()
 ) -> None:
     """Add an option for each setting. The settings check the values themselves."""
-    options = parser.add_argument_group("settings")
+    options = parser.add_argument_group((group.__doc__ or "").rstrip(".").lower())
     for declared in fields(group):
         if declared.name in omit:
             continue

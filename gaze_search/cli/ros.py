@@ -21,7 +21,7 @@ def add_to(commands: Commands) -> None:
         epilog=f"launch arguments, with their defaults:\n{listing}",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    parser.add_argument("graph", choices=["search"])
+    parser.add_argument("graph", choices=["search", "replay", "benchmark"])
     parser.add_argument("assignments", nargs="*", metavar="name:=value")
     parser.set_defaults(run=run)
 
@@ -36,6 +36,6 @@ def run(arguments: argparse.Namespace) -> int:
         if not separator:
             raise SettingError(f"write {assignment!r} as name:=value")
         given[name] = value
-    processes = graph.search_graph(given)
+    processes = graph.GRAPHS[arguments.graph](given)
     dds.prepare_ros()
     return supervisor.run(processes)

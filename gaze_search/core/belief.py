@@ -54,7 +54,7 @@ class BeliefMap:
     def __init__(self, view: View, semantic: SemanticLayer | None = None) -> None:
         self.view = view
         self.semantic = semantic
-        self._candidates = Candidates()
+        self.candidates = Candidates()
         self._sharpest = np.zeros((ROWS, COLUMNS))
         self._interest = no_grid()
         self._fixations: tuple[Fixation, ...] = ()
@@ -63,7 +63,7 @@ class BeliefMap:
         """Add one look."""
         crops = look_table(observation)
         self._fixations += (observation.fixation,)
-        self._candidates.fuse(observation, crops)
+        self.candidates.fuse(observation, crops)
         record_look(self._sharpest, crops, *map(float, self.view))
         if observation.interest.size:
             self._interest = observation.interest
@@ -73,7 +73,7 @@ class BeliefMap:
     def belief(self, target: int) -> Belief:
         """Return what is believed of one class."""
         kaplan = self.semantic.read(target) if self.semantic else no_grid()
-        boxes, probability = self._candidates.of_class(target)
+        boxes, probability = self.candidates.of_class(target)
         unseen = _unseen(self._sharpest)
         return Belief(
             self.view, self._fixations, boxes, probability, unseen, kaplan, self._interest

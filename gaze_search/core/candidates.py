@@ -17,8 +17,8 @@ from gaze_search.core.observation import Observation
 
 MAX_CANDIDATES = 2000
 # One row for each candidate: a box, then these.
-_LABEL, _EVIDENCE, _WEIGHT, _BOX_WEIGHT, _CUT = range(4, 9)
-_COLUMNS = 9
+LABEL, EVIDENCE, WEIGHT, BOX_WEIGHT, CUT, SIGHTED = range(4, 10)
+COLUMNS = 10
 
 # Fitted on the tuning half of COCO photos; docs/method.md has the procedure.
 _PLENTY_OF_PIXELS = 160.0
@@ -30,13 +30,13 @@ class Candidates:
     """The candidates of every class."""
 
     def __init__(self) -> None:
-        self._table: Floats = np.empty((0, _COLUMNS))
+        self.table: Floats = np.empty((0, COLUMNS))
 
     def fuse(self, observation: Observation, crops: Floats) -> None:
         """Add one look, whose `look_table` is `crops`."""
         seen = observation.detections
-        self._table = _fused(
-            self._table,
+        self.table = _fused(
+            self.table,
             crops,
             seen.boxes,
             seen.labels,
@@ -48,7 +48,7 @@ class Candidates:
 
     def of_class(self, label: int) -> tuple[Floats, Floats]:
         """Return the boxes and probabilities of a class's candidates, the likeliest first."""
-        return _of_class(self._table, label)
+        return _of_class(self.table, label)
 
 
 @njit(cache=True, inline="always")
@@ -62,8 +62,8 @@ def _weight(box: Floats, crop: Floats) -> float:
 def _match(table: Floats, taken: Flags, box: Floats, label: int, cut: bool) -> int:
     best, best_agreement = -1, 0.0
     for row in range(len(table)):
-        if table[row, _LABEL] == label and not taken[row]:
-            agreement = same_object(table[row], table[row, _CUT] > 0, box, cut)
+        if table[row, LABEL] == label and not taken[row]:
+            agreement = same_object(table[row], table[row, CUT] > 0, box, cut)
             if agreement > best_agreement:
                 best, best_agreement = row, agreement
     return best
@@ -72,18 +72,19 @@ def _match(table: Floats, taken: Flags, box: Floats, label: int, cut: bool) -> i
 @njit(cache=True)
 def _add_sighting(candidate: Floats, box: Floats, evidence: float, cut: bool, crop: Floats) -> None:
     weight = _weight(box, crop) * (_CUT_WEIGHT if cut else 1.0)
-    candidate[_EVIDENCE] += weight * evidence
-    candidate[_WEIGHT] += weight
-    if cut and candidate[_CUT]:
+    candidate[EVIDENCE] += weight * evidence
+    candidate[WEIGHT] += weight
+    candidate[SIGHTED] = 1
+    if cut and candidate[CUT]:
         candidate[:2] = np.minimum(candidate[:2], box[:2])
         candidate[2:4] = np.maximum(candidate[2:4], box[2:])
     elif not cut:
         # Only whole sightings say where the object ends; the first replaces any part.
         box_weight = weight / (1 + math.exp(-evidence))
-        candidate[_BOX_WEIGHT] += box_weight
+        candidate[BOX_WEIGHT] += box_weight
         for side in range(4):
-            candidate[side] += (box[side] - candidate[side]) * box_weight / candidate[_BOX_WEIGHT]
-        candidate[_CUT] = 0
+            candidate[side] += (box[side] - candidate[side]) * box_weight / candidate[BOX_WEIGHT]
+        candidate[CUT] = 0
 
 
 @njit(cache=True)
@@ -97,7 +98,7 @@ def _fused(
     cut: Flags,
     miss_evidence: float,
 ) -> Floats:
-    table = np.zeros((len(known) + len(boxes), _COLUMNS))
+    table = np.zeros((len(known) + len(boxes), COLUMNS))
     table[: len(known)] = known
     count = len(known)
     sighted = np.zeros(count, np.bool_)
@@ -110,31 +111,33 @@ def _fused(
             and _match(known, np.zeros_like(sighted), boxes[index], labels[index], True) >= 0
         ):
             continue  # A second piece of an object that this look has already counted.
+        elif count >= MAX_CANDIDATES and evidence[index] < 0:
+            continue  # A full table takes only what is likelier than not.
         else:
             row, count = count, count + 1
-            table[row, :4], table[row, _LABEL], table[row, _CUT] = boxes[index], labels[index], 1
+            table[row, :4], table[row, LABEL], table[row, CUT] = boxes[index], labels[index], 1
         _add_sighting(table[row], boxes[index], evidence[index], cut[index], crops[crop_of[index]])
     for row in range(len(known)):
         for crop in crops:
             if not sighted[row] and share_inside(table[row], crop) > 0.9:
                 weight = _weight(table[row], crop)
-                mean = table[row, _EVIDENCE] / table[row, _WEIGHT]
-                table[row, _EVIDENCE] += weight * min(miss_evidence, mean)
-                table[row, _WEIGHT] += weight
+                mean = table[row, EVIDENCE] / table[row, WEIGHT]
+                table[row, EVIDENCE] += weight * min(miss_evidence, mean)
+                table[row, WEIGHT] += weight
                 break
-    if count <= MAX_CANDIDATES:
-        return table[:count]
-    mean_evidence = table[:count, _EVIDENCE] / table[:count, _WEIGHT]
-    return table[np.argsort(-mean_evidence)[:MAX_CANDIDATES]]
+    return table[:count]
 
 
 @njit(cache=True)
 def _of_class(table: Floats, label: int) -> tuple[Floats, Floats]:
-    rows = np.flatnonzero(table[:, _LABEL] == label)
-    probability = np.empty(len(rows))
-    for index, row in enumerate(rows):
-        probability[index] = 1 / (1 + math.exp(-table[row, _EVIDENCE] / table[row, _WEIGHT]))
-        if table[row, _CUT]:
-            probability[index] *= 0.5  # Its true box is not known yet.
+    rows = np.flatnonzero((table[:, LABEL] == label) & (table[:, SIGHTED] > 0))
+    # A candidate that was only seen in part has no true box yet.
+    probability = probabilities(table[rows]) * (1 - 0.5 * table[rows, CUT])
     order = np.argsort(-probability, kind="mergesort")
     return table[rows[order], :4], probability[order]
+
+
+@njit(cache=True)
+def probabilities(table: Floats) -> Floats:
+    """Return for each row the probability that it is a real object."""
+    return 1 / (1 + np.exp(-table[:, EVIDENCE] / table[:, WEIGHT]))

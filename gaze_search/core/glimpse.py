@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 from gaze_search.core.arrays import Pixels
+from gaze_search.core.head.pose import Pose
 
 
 class View(NamedTuple):
-    """What a frame shows of the scene. For a still image, the scene is the frame's pixels."""
+    """A frame's size. Fixations and boxes are in its pixels."""
 
     width: int
     height: int
@@ -48,6 +49,8 @@ class Glimpse:
     crops: tuple[Crop, ...]
     images: Pixels
     """(crops, height, width, 3)"""
+    pose: Pose | None = None
+    """Where the camera pointed; None for a still image."""
 
 
 class Fovea(Protocol):

@@ -10,7 +10,7 @@ from gaze_search.core.belief import BeliefMap
 from gaze_search.core.calibration import LEVELS, SensorModel
 from gaze_search.core.glimpse import Fixation, Fovea, View, opening_fixation, view_of
 from gaze_search.core.observer import Detector, Observer, Prior
-from gaze_search.core.planning import Planner, Verdict, next_step
+from gaze_search.core.planning import Planner, Verdict, next_step, oracle_verdict
 from gaze_search.core.presets import find_class, make_fovea, make_planner, make_semantic
 from gaze_search.core.result import Look, Result, Step
 from gaze_search.errors import SettingError
@@ -50,7 +50,7 @@ class SearchLoop:
         self, frame: Pixels, target: str, *, trace: bool = False, oracle: Sequence[Box] = ()
     ) -> Result:
         """Search an RGB frame; `Searcher.find` describes the arguments."""
-        started = lap = time.perf_counter()
+        lap = time.perf_counter()
         classes, settings, view = self.detector.classes, self.settings, view_of(frame)
         label, name = find_class(settings, target, classes)
         belief_map = self.new_map(view)
@@ -62,15 +62,12 @@ class SearchLoop:
             belief_map.fuse(self.observer.observe(glimpse, label))
             belief = belief_map.belief(label)
             step = next_step(self.planner, belief, settings.threshold, settings.max_fixations)
-            for box in oracle:
-                if box[0] <= x <= box[2] and box[1] <= y <= box[3]:
-                    step = Verdict("found", box, 1.0)
+            step = oracle_verdict(glimpse.fixation, oracle) or step
             if trace:
                 steps.append(Step(glimpse, belief))
             lap, last_lap = time.perf_counter(), lap
             looks.append(Look(x, y, 1e3 * (lap - last_lap), 1e3 * self.observer.forward_seconds))
-        ms = 1e3 * (lap - started)
-        return Result(name, step.outcome, step.box, step.confidence, ms, tuple(looks), tuple(steps))
+        return Result.of(name, step, looks, steps=tuple(steps))
 
 
 class _Speck:

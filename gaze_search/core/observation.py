@@ -7,6 +7,7 @@ import numpy as np
 
 from gaze_search.core.arrays import Flags, Floats, Integers
 from gaze_search.core.glimpse import Crop, Fixation, View
+from gaze_search.core.head.pose import Pose
 
 ROWS, COLUMNS = 20, 32
 """The paper's grid over a frame."""
@@ -24,7 +25,7 @@ class Detections:
     """Parallel arrays, one row for each detection, by falling confidence."""
 
     boxes: Floats
-    """(n, 4): left, top, right, bottom, in the scene."""
+    """(n, 4): left, top, right, bottom, in the frame."""
     scores: Floats
     """(n, classes): the detector's whole vector, not normalised."""
     labels: Integers
@@ -63,3 +64,4 @@ class Observation:
     """The log-odds that an object is there, given that a good look did not detect it."""
     interest: Floats = field(default_factory=no_grid)
     """(ROWS, COLUMNS): where a prior would look in the frame. Only an opening look has it."""
+    pose: Pose | None = None

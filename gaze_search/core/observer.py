@@ -20,7 +20,7 @@ MAX_PROPOSALS = 3000
 _SUPPRESSION_IOU = 0.6
 _EDGE_PIXELS = 2.5
 _PAPER_FLOOR = 0.01
-_BYSTANDER_FLOOR = 0.1
+_BYSTANDER_FLOOR = 0.05
 
 Prior = Callable[[Pixels], Floats]
 """Gives a grid of attention over a whole image."""
@@ -63,7 +63,7 @@ class Observer:
         self._reliability: Reliability = getattr(detector, "reliability", Reliability())
 
     def observe(self, glimpse: Glimpse, target: int) -> Observation:
-        """Return what the glimpse shows, in scene coordinates."""
+        """Return what the glimpse shows, in the frame's pixels."""
         started = time.perf_counter()
         boxes, scores = self.detector.detect(glimpse.images)
         self.forward_seconds = time.perf_counter() - started
@@ -93,7 +93,13 @@ class Observer:
         detections = parts[0] if len(parts) == 1 else _merged(Detections.joined(parts))
         miss = slope * math.log(hint / 2) + offset
         return Observation(
-            glimpse.view, glimpse.fixation, glimpse.crops, detections, miss, self._interest(glimpse)
+            glimpse.view,
+            glimpse.fixation,
+            glimpse.crops,
+            detections,
+            miss,
+            self._interest(glimpse),
+            glimpse.pose,
         )
 
     def _interest(self, glimpse: Glimpse) -> Floats:

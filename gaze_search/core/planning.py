@@ -1,5 +1,6 @@
 """The planning stage: look again, or end the search."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
@@ -47,3 +48,10 @@ def next_step(
         left, top, right, bottom = belief.boxes[0].tolist()
         return Verdict("found", (left, top, right, bottom), confidence)
     return Verdict("absent" if fixation is None else "undecided", None, confidence)
+
+
+def oracle_verdict(fixation: Fixation, true_boxes: Sequence[Box]) -> Verdict | None:
+    """Return the paper's ending, which comes when a fixation lands inside a true box."""
+    x, y, _ = fixation
+    hits = (box for box in true_boxes if box[0] <= x <= box[2] and box[1] <= y <= box[3])
+    return next((Verdict("found", box, 1.0) for box in hits), None)

@@ -38,10 +38,8 @@ def make_planner(settings: Settings) -> Planner:
 
 def make_semantic(settings: Settings, classes: int, sensor: SensorModel | None) -> SemanticLayer:
     """Return a fresh Kaplan layer of the variant in force."""
-    if sensor is None:
-        return SemanticLayer(classes)
-    is_calib = settings.part("planner") == "calib"
-    return CalibratedLayer(sensor) if is_calib else PredictiveLayer(sensor)
+    variant = {"calib": CalibratedLayer, "pred": PredictiveLayer}.get(settings.part("planner"))
+    return variant(sensor) if variant and sensor else SemanticLayer(classes)
 
 
 def find_class(settings: Settings, target: str, classes: Sequence[str]) -> tuple[int, str]:

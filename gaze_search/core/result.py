@@ -1,12 +1,14 @@
 """What a search returns."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from gaze_search.core.arrays import Box
 from gaze_search.core.belief import Belief
 from gaze_search.core.glimpse import Glimpse
-from gaze_search.core.planning import Outcome
+from gaze_search.core.planning import Outcome, Verdict
 
 
 class Look(NamedTuple):
@@ -40,6 +42,20 @@ class Result:
     fixations: tuple[Look, ...]
     steps: tuple[Step, ...] = field(default=(), repr=False, compare=False)
     """Kept only when a trace is asked for."""
+    bearing: tuple[float, float] | None = None
+    """Pan and tilt of the line of sight to the target, in radians, if the camera's are known."""
+    point: tuple[float, float, float] | None = None
+    """The target's place, in metres, if there is a depth image."""
+    moves: int = 0
+    """Of the head."""
+
+    @classmethod
+    def of(cls, target: str, verdict: Verdict, looks: Sequence[Look], **rest: Any) -> "Result":
+        """Return the result of a search that took these looks."""
+        ms = sum(look.ms for look in looks)
+        return cls(
+            target, verdict.outcome, verdict.box, verdict.confidence, ms, tuple(looks), **rest
+        )
 
     @property
     def found(self) -> bool:
@@ -48,6 +64,7 @@ class Result:
 
     def as_dict(self) -> dict[str, Any]:
         """Return the result as `find --json` prints it."""
+        place = {"bearing": self.bearing, "point": self.point}
         return {
             "target": self.target,
             "outcome": self.outcome,
@@ -58,11 +75,17 @@ class Result:
                 {"x": round(look.x, 1), "y": round(look.y, 1), "ms": round(look.ms, 2)}
                 for look in self.fixations
             ],
+            **{name: [round(v, 4) for v in values] for name, values in place.items() if values},
+            **({"moves": self.moves} if self.moves else {}),
         }
 
     def __str__(self) -> str:
         place = " at [{:.0f}, {:.0f}, {:.0f}, {:.0f}]".format(*self.box) if self.box else ""
         confidence = f", confidence {self.confidence:.2f}" if self.found else ""
         looks = f"{len(self.fixations)} fixation{'s' * (len(self.fixations) != 1)}"
+        if self.bearing:
+            place += ", pan {:.1f}°, tilt {:.1f}°".format(*map(math.degrees, self.bearing))
+        if self.moves:
+            looks = f"{self.moves} head move{'s' * (self.moves != 1)}, {looks}"
         ending = f"{self.target} {self.outcome}" if self.target else "viewed freely"
         return f"{ending}{place}{confidence} ({looks}, {self.ms:.0f} ms)"

@@ -1,5 +1,7 @@
 """A search as one picture or an animation: scanpath, glimpses, attention map and found box."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from PIL import Image, ImageDraw
@@ -29,12 +31,16 @@ def save_plot(path: str | Path, frame: Pixels, result: Result) -> None:
     check_plot_path(path)
     if not result.steps:
         raise GazeSearchError("there is nothing to draw; search with trace=True")
-    pictures = [draw_search(frame, result)]
+    save_pictures(path, partial(draw_search, frame, result), len(result.steps))
+
+
+def save_pictures(path: Path, draw: Callable[[int | None], Image.Image], steps: int) -> None:
+    """Save `draw(None)`, the end; an animation leads up to it with `draw(1)` to `draw(steps)`."""
+    pictures = [draw(None)]
     options: dict[str, object] = {"quality": 90}
     if path.suffix.lower() in _ANIMATIONS:
-        counts = range(1, min(len(result.steps), _MAX_ANIMATED) + 1)
-        pictures = [draw_search(frame, result, count) for count in counts] + pictures
-        durations = [900] * len(counts) + [2600]
+        pictures = [draw(count) for count in range(1, min(steps, _MAX_ANIMATED) + 1)] + pictures
+        durations = [900] * (len(pictures) - 1) + [2600]
         options |= {
             "save_all": True,
             "append_images": pictures[1:],
@@ -59,16 +65,13 @@ def draw_search(frame: Pixels, result: Result, looks: int | None = None) -> Imag
     picture = Image.new("RGB", size, panels.BACKGROUND)
     draw = ImageDraw.Draw(picture)
 
-    title = f"Find the {result.target}" if result.target else "Free viewing"
     found, label = None if looks else result.box, f"{result.target} {result.confidence:.2f}"
     picture.paste(panels.scanpath_panel(photo, glimpses, found, label), (_MARGIN, _HEADER))
-    draw.text((_MARGIN, 54), title, panels.TEXT, panels.font(50), "lm")
     state = f"looking: fixation {looks}"
     if not looks:
         ending = result.outcome if result.target else "done"
         state = f"{ending} after {len(steps)} fixation{'s' * (len(steps) > 1)}"
-    colour = panels.FOUND if found else panels.GAZE
-    draw.text((size[0] - _MARGIN, 54), state, colour, panels.font(40), "rm")
+    panels.write_header(picture, result.target, state, bool(found))
 
     # Kaplan's probabilities stay small, so they are scaled to their highest.
     peak = max(float(step.belief.attention.max()) for step in result.steps)

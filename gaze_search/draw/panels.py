@@ -44,24 +44,43 @@ def scanpath_panel(
                 is_current = glimpse is glimpses[-1] and found is None
                 colour = GAZE if is_current else GAZE + "90"
                 draw.rectangle([side * scale for side in crop[:4]], outline=colour, width=4)
-    points = [(x * scale, y * scale) for x, y, _ in fixations]
+    box = [side * scale for side in found or ()]
+    trace_path(panel, [(x * scale, y * scale) for x, y, _ in fixations], box)
+    if box:
+        mark_found(panel, box, label)
+    return panel
+
+
+def trace_path(
+    panel: Image.Image, points: list[tuple[float, float]], box: Sequence[float] = ()
+) -> None:
+    """Join and number the points, without hiding a small `box`."""
+    draw = ImageDraw.Draw(panel, "RGBA")
     draw.line(points, fill="#00000080", width=11)
     draw.line(points, fill=GAZE, width=5)
-    box = found and [side * scale for side in found]
     for number, (x, y) in enumerate(points, 1):
-        # A full marker would hide a small find.
         if box and box[0] < x < box[2] and box[1] < y < box[3] and box[2] - box[0] < 130:
             draw.ellipse((x - 7, y - 7, x + 7, y + 7), fill=GAZE, outline=BACKGROUND, width=2)
         else:
             draw.ellipse((x - 26, y - 26, x + 26, y + 26), fill=GAZE, outline=BACKGROUND, width=3)
             draw.text((x, y), str(number), BACKGROUND, font(32), anchor="mm")
-    if box:
-        draw.rectangle((box[0] - 7, box[1] - 7, box[2] + 7, box[3] + 7), outline=FOUND, width=7)
-        width = draw.textlength(label, font(34)) + 24
-        left, top = max(min(box[0] - 7, photo.width - width), 0), max(box[1] - 55, 0)
-        draw.rectangle((left, top, left + width, top + 48), fill=FOUND)
-        draw.text((left + 12, top + 24), label, BACKGROUND, font(34), anchor="lm")
-    return panel
+
+
+def mark_found(panel: Image.Image, box: Sequence[float], label: str) -> None:
+    """Draw a labelled box."""
+    draw = ImageDraw.Draw(panel)
+    draw.rectangle((box[0] - 7, box[1] - 7, box[2] + 7, box[3] + 7), outline=FOUND, width=7)
+    width = draw.textlength(label, font(34)) + 24
+    left, top = max(min(box[0] - 7, panel.width - width), 0), max(box[1] - 55, 0)
+    draw.rectangle((left, top, left + width, top + 48), fill=FOUND)
+    draw.text((left + 12, top + 24), label, BACKGROUND, font(34), anchor="lm")
+
+
+def write_header(picture: Image.Image, target: str, state: str, is_found: bool) -> None:
+    """Write the task at the top left, and how it stands at the top right."""
+    draw = ImageDraw.Draw(picture)
+    draw.text((32, 54), f"Find the {target}" if target else "Free viewing", TEXT, font(50), "lm")
+    draw.text((picture.width - 32, 54), state, FOUND if is_found else GAZE, font(40), "rm")
 
 
 def attention_panel(photo: Image.Image, attention: Floats, peak: float) -> Image.Image:

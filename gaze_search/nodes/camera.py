@@ -1,24 +1,24 @@
-"""Files → image, camera_info, with each result from gaze/status printed"""
+"""Files → image, with each result from gaze/status printed"""
 
 from dataclasses import replace
 from pathlib import Path
 
 from diagnostic_msgs.msg import DiagnosticStatus
-from sensor_msgs.msg import CameraInfo, Image
 
 from gaze_search.cameras.files import FileFrame, read_frames
 from gaze_search.core.belief import Belief
+from gaze_search.core.head.world import WorldBelief
 from gaze_search.core.presets import make_fovea
 from gaze_search.core.result import Result, Step
 from gaze_search.errors import ImageError
 from gaze_search.nodes import codec
-from gaze_search.nodes.images import fill_image, stamped
-from gaze_search.nodes.stage import FOVEA_SETTINGS, StageNode, latched
-from gaze_search.nodes.status import OUTCOMES, status_result, status_values
+from gaze_search.nodes.player import Player
+from gaze_search.nodes.stage import FOVEA_SETTINGS
+from gaze_search.nodes.status import status_result, status_values
 from gaze_search.reporting import Reporter
 
 
-class Camera(StageNode):
+class Camera(Player):
     """Plays files in lockstep: a frame stays until a search of it ends, and the last one stays."""
 
     def __init__(self) -> None:
@@ -27,12 +27,8 @@ class Camera(StageNode):
         self._frames = read_frames([source])
         self._reporter = Reporter([source], self.settings.json, self.settings.plot)
         self._frame: FileFrame | None = None
-        self._stamp = 0
         self._beliefs: list[tuple[codec.Envelope, Belief]] = []
         self._ended: DiagnosticStatus | None = None
-        self._images = self.create_publisher(Image, "image", latched())
-        self._infos = self.create_publisher(CameraInfo, "camera_info", latched())
-        self.create_subscription(DiagnosticStatus, "gaze/status", self._on_status, latched(10))
         if self.settings.plot:
             self.listen(codec.BELIEF, self._on_belief, depth=32)
         self._advance()
@@ -43,23 +39,19 @@ class Camera(StageNode):
                 self._reporter.fail(frame)
                 continue
             self._frame = frame
-            self._stamp = max(self.get_clock().now().nanoseconds, self._stamp + 1)
-            image = stamped(fill_image(Image(), frame.pixels), self._stamp, "camera")
-            self._images.publish(image)
-            self._infos.publish(
-                CameraInfo(header=image.header, width=image.width, height=image.height)
-            )
+            self.play(frame.pixels)
             return
         status = self._reporter.finish()
         if self.settings.once or self._frame is None:
             raise SystemExit(status)
 
-    def _on_status(self, status: DiagnosticStatus) -> None:
-        if status.message in OUTCOMES and status_values(status)["stamp"] == self._stamp:
-            self._ended = status
-            self._report()
+    def ended(self, status: DiagnosticStatus) -> None:
+        """Print the result, and play the next frame."""
+        self._ended = status
+        self._report()
 
-    def _on_belief(self, envelope: codec.Envelope, belief: Belief) -> None:
+    def _on_belief(self, envelope: codec.Envelope, belief: Belief | WorldBelief) -> None:
+        assert isinstance(belief, Belief)
         earlier = [pair for pair in self._beliefs if pair[0].search == envelope.search]
         self._beliefs = [*earlier, (envelope, belief)]
         self._report()

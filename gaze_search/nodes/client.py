@@ -14,7 +14,7 @@ from gaze_search.core.result import Result
 from gaze_search.errors import SearchError
 from gaze_search.nodes.dds import prepare_ros
 from gaze_search.nodes.stage import latched
-from gaze_search.nodes.status import OUTCOMES, status_result, status_values
+from gaze_search.nodes.status import FAILURES, OUTCOMES, status_result, status_values
 
 
 class GazeClient:
@@ -53,7 +53,7 @@ class GazeClient:
         """Search, and return the result. On a timeout or Ctrl-C, the search is cancelled.
 
         Raises:
-            SearchError: The target is unknown, another program cancelled or replaced the
+            SearchError: The target is unknown, the head stuck or yielded, another program cancelled or replaced the
                 search, or there was no result in `timeout` seconds.
         """
         if not target.strip():
@@ -88,10 +88,11 @@ class GazeClient:
             values = status_values(status)
             if values["search"] == before:
                 continue
-            if status.message == "error":
+            if status.message in FAILURES:
                 raise SearchError(values["reason"])
-            ours = ours or values["target"]
-            if status.message in ("cancelled", "idle") or values["target"] != ours:
+            if status.message == "searching":
+                ours = ours or values["target"]
+            if status.message in ("cancelled", "idle") or (ours and values["target"] != ours):
                 raise SearchError("another program cancelled or replaced the search")
             if status.message in OUTCOMES:
                 return status_result(status)

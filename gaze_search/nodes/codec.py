@@ -1,35 +1,44 @@
 """The internal messages. Each is whole: an envelope and a stage's arrays, in safetensors."""
 
+import io
 import json
 from collections.abc import Callable
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 import safetensors.numpy
 from numpy.typing import NDArray
+from PIL import Image
 
+from gaze_search.cameras.images import read_stream
 from gaze_search.core.belief import Belief
 from gaze_search.core.glimpse import Crop, Fixation, Glimpse, View
+from gaze_search.core.head.lens import Lens
+from gaze_search.core.head.pose import Angles, Pose
+from gaze_search.core.head.world import WorldBelief
 from gaze_search.core.observation import Detections, Observation
 from gaze_search.errors import MessageError, first_line
 
 VERSION = 1
 T = TypeVar("T")
 Arrays = dict[str, NDArray[Any]]
+_FRAME_LAYERS = [layer.name for layer in fields(Belief)[2:]]
+_WORLD_LAYERS = [layer.name for layer in fields(WorldBelief)[2:]]
 
 
 class Envelope(NamedTuple):
     """Which look of which search a message belongs to."""
 
     run: str
-    """Tells a restarted planner, whose searches count from 1 again, from the one before."""
+    """Changes when the planner restarts or resets: the map is then void, and counting restarts."""
     search: int
     look: int
     label: int
     """The target's class."""
     stamp: int
-    """Of the frame, in nanoseconds. In a fixation: the frame to wait for, or 0 for the newest."""
+    """Of the frame, in nanoseconds. In a fixation: the earliest frame that will do."""
+    frame_id: str = ""
 
     def is_after(self, other: "Envelope | None") -> bool:
         """Say whether this is news to a stage whose last message was `other`."""
@@ -75,40 +84,70 @@ class Topic(Generic[T]):
             raise MessageError(f"bad message on {self.name}: {first_line(error)}") from error
 
 
+def _pose(values: Any) -> Pose | None:
+    if values is None:
+        return None
+    lens, angles, roll, origin, *rest = values
+    return Pose(
+        Lens(*lens)._replace(distortion=tuple(lens[6])), Angles(*angles), roll, tuple(origin), *rest
+    )
+
+
 def _look(values: Any) -> tuple[View, Fixation, tuple[Crop, ...]]:
     return View(*values[0]), Fixation(*values[1]), tuple(Crop(*crop) for crop in values[2])
 
 
+def _flatten_glimpse(glimpse: Glimpse) -> tuple[Any, Arrays]:
+    return (glimpse.view, glimpse.fixation, glimpse.crops, glimpse.pose), {"images": glimpse.images}
+
+
+def _rebuild_glimpse(values: Any, arrays: Arrays) -> Glimpse:
+    look, images = _look(values), arrays["images"]
+    if images.ndim == 1:
+        column = read_stream(io.BytesIO(images.tobytes()), "a glimpse")
+        images = column.reshape(len(look[2]), -1, *column.shape[1:]).copy()
+    return Glimpse(*look, images, _pose(values[3]))
+
+
+def compressed(glimpse: Glimpse, quality: int) -> Glimpse:
+    """Return a glimpse for sending only, whose images are one JPEG, top to bottom."""
+    column, stream = glimpse.images.reshape(-1, *glimpse.images.shape[2:]), io.BytesIO()
+    Image.fromarray(column).save(stream, "JPEG", quality=quality)
+    return replace(glimpse, images=np.frombuffer(stream.getvalue(), np.uint8))
+
+
+def _flatten_observation(seen: Observation) -> tuple[Any, Arrays]:
+    values = seen.view, seen.fixation, seen.crops, seen.pose, seen.miss_evidence
+    return values, {"interest": seen.interest, **vars(seen.detections)}
+
+
+def _rebuild_observation(values: Any, arrays: Arrays) -> Observation:
+    interest = arrays.pop("interest")
+    return Observation(*_look(values), Detections(**arrays), values[4], interest, _pose(values[3]))
+
+
+def _flatten_belief(belief: Belief | WorldBelief) -> tuple[Any, Arrays]:
+    frame, pose, arrays = belief, None, {}
+    if isinstance(frame, WorldBelief):
+        arrays = {f"world_{name}": getattr(frame, name) for name in _WORLD_LAYERS}
+        frame, pose = frame.frame, frame.pose
+    arrays |= {name: getattr(frame, name) for name in _FRAME_LAYERS}
+    return (frame.view, frame.fixations, pose), arrays
+
+
+def _rebuild_belief(values: Any, arrays: Arrays) -> Belief | WorldBelief:
+    fixations = tuple(Fixation(*fixation) for fixation in values[1])
+    frame = Belief(View(*values[0]), fixations, *(arrays[name] for name in _FRAME_LAYERS))
+    if pose := _pose(values[2]):
+        return WorldBelief(pose, frame, *(arrays[f"world_{name}"] for name in _WORLD_LAYERS))
+    return frame
+
+
 FIXATION: Topic[Fixation | None] = Topic(
-    "gaze/fixation",  # None asks for the opening look, which only the foveator can place.
+    "gaze/fixation",  # None asks for an opening look, which only the foveator can place.
     lambda fixation: (fixation and [float(value) for value in fixation], {}),
     lambda values, _: values and Fixation(*values),
 )
-GLIMPSE: Topic[Glimpse] = Topic(
-    "gaze/glimpse",
-    lambda glimpse: ((glimpse.view, glimpse.fixation, glimpse.crops), {"images": glimpse.images}),
-    lambda values, arrays: Glimpse(*_look(values), arrays["images"]),
-)
-OBSERVATION: Topic[Observation] = Topic(
-    "gaze/observation",
-    lambda seen: (
-        (seen.view, seen.fixation, seen.crops, seen.miss_evidence),
-        {"interest": seen.interest, **vars(seen.detections)},
-    ),
-    lambda values, arrays: Observation(
-        *_look(values),
-        interest=arrays.pop("interest"),
-        detections=Detections(**arrays),
-        miss_evidence=values[3],
-    ),
-)
-BELIEF: Topic[Belief] = Topic(
-    "gaze/belief",
-    lambda belief: (
-        (belief.view, belief.fixations),
-        {layer.name: getattr(belief, layer.name) for layer in fields(Belief)[2:]},
-    ),
-    lambda values, arrays: Belief(
-        View(*values[0]), tuple(Fixation(*fixation) for fixation in values[1]), **arrays
-    ),
-)
+GLIMPSE = Topic("gaze/glimpse", _flatten_glimpse, _rebuild_glimpse)
+OBSERVATION = Topic("gaze/observation", _flatten_observation, _rebuild_observation)
+BELIEF = Topic("gaze/belief", _flatten_belief, _rebuild_belief)

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from gaze_search.errors import GazeSearchError
-from gaze_search.nodes.share import config_file
+from gaze_search.share import config_file
 
 _PROFILE_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
 _LOCAL_PROFILES = ("DEFAULT_FASTRTPS_PROFILES.xml", "DEFAULT_FASTDDS_PROFILES.xml")

@@ -1,67 +1,85 @@
-"""image + gaze/fixation → gaze/glimpse"""
+"""image + gaze/fixation → gaze/glimpse, with the camera's state on gaze/camera"""
 
 import time
+from dataclasses import replace
 
-from sensor_msgs.msg import Image
-
-from gaze_search.core.arrays import Pixels
+from gaze_search.cameras.feed import Shot
 from gaze_search.core.glimpse import Fixation, opening_fixation, view_of
 from gaze_search.core.presets import make_fovea
-from gaze_search.errors import ImageError
 from gaze_search.nodes import codec
-from gaze_search.nodes.images import decode_image, stamp_of
-from gaze_search.nodes.matched import MatchedSubscription
-from gaze_search.nodes.stage import FOVEA_SETTINGS, StageNode
+from gaze_search.nodes.eye import Eye
+from gaze_search.nodes.overlay import Overlay
+from gaze_search.nodes.stage import FOVEA_SETTINGS, HEAD_SETTINGS, StageNode
 
-_STALE_SECONDS = 1.0
+_SAME_POSE = 0.004
+_PATIENCE_SECONDS = 2.0
 
 
 class Foveator(StageNode):
     """Answers each fixation with a glimpse of the newest frame."""
 
     def __init__(self) -> None:
-        super().__init__("foveator", FOVEA_SETTINGS)
+        own = ("planner", "lockstep", "passive", "field_of_view", "jpeg_quality")
+        super().__init__("foveator", own + FOVEA_SETTINGS + HEAD_SETTINGS)
         self._fovea = make_fovea(self.settings)
-        self._image: Image | None = None
-        self._frame: Pixels | None = None
-        self._received = 0.0
         self._request: tuple[codec.Envelope, Fixation | None] | None = None
+        self._opened: Shot | None = None
+        self._well_at, self._checked_at = time.monotonic(), 0.0
         self._send = self.sender(codec.GLIMPSE)
-        self._camera = MatchedSubscription(self, Image, "image", self._on_image)
+        self._report = self.note_sender("gaze/camera")
+        self._eye = Eye(self, self._look)
+        self._epoch = self._eye.epoch
+        self._overlay = Overlay(self)
         self.listen(codec.FIXATION, self._on_fixation)
-        self.create_timer(3.0, self._say_if_waiting)
-
-    def _on_image(self, image: Image) -> None:
-        # Most of a camera's frames are never looked at, so decoding waits for a fixation.
-        self._image, self._frame, self._received = image, None, time.monotonic()
-        self._look()
+        self.every(0.1, self._beat)
 
     def _on_fixation(self, envelope: codec.Envelope, fixation: Fixation | None) -> None:
         self._request = envelope, fixation
         self._look()
 
     def _look(self) -> None:
-        if self._request is None or self._image is None:
+        if self._eye.epoch != self._epoch:
+            # Time jumped back. The planner will start afresh, so nothing of before may be answered.
+            self._epoch, self._request, self._opened = self._eye.epoch, None, None
+            self._beat()
+        if self._request is None:
             return
         envelope, fixation = self._request
-        stamp = stamp_of(self._image)
-        # The last frame of a camera that has stopped says nothing about the present.
-        is_stale = (
-            not self._camera.is_latched and time.monotonic() - self._received > _STALE_SECONDS
-        )
-        if (envelope.stamp and envelope.stamp != stamp) or (fixation is None and is_stale):
+        shot = self._eye.newest(envelope.stamp)
+        if fixation is None:
+            self._opened = shot
+        elif self._opened and not (shot and _shows_the_same(shot, self._opened)):
+            shot = self._opened  # A zoom is given in the pixels of the view that it belongs to.
+        if shot is None:
             return
-        if self._frame is None:
-            try:
-                self._frame = decode_image(self._image)
-            except ImageError as error:
-                self.get_logger().error(f"{self._camera.topic}: {error}", throttle_duration_sec=3)
-                self._image = None
-                return
-        self._request = None
-        glimpse = self._fovea.look(self._frame, fixation or opening_fixation(view_of(self._frame)))
-        self._send(envelope._replace(stamp=stamp), glimpse)
+        self._request, self._well_at = None, time.monotonic()
+        glimpse = self._fovea.look(shot.pixels, fixation or opening_fixation(view_of(shot.pixels)))
+        self._overlay.looked(shot, glimpse)
+        if quality := self.settings.jpeg_quality:
+            glimpse = codec.compressed(glimpse, quality)
+        envelope = envelope._replace(stamp=shot.stamp, frame_id=shot.frame_id)
+        self._send(envelope, replace(glimpse, pose=shot.pose))
 
-    def _say_if_waiting(self) -> None:
-        if self._request is not None and time.monotonic() - self._received > 3:
-            self.get_logger().warning(f"waiting for an image on {self._camera.topic}")
+    def _beat(self) -> None:
+        eye, now = self._eye, time.monotonic()
+        # Checking decodes a frame, so it is rare, and left out while looks succeed.
+        if now - self._checked_at > 0.5 and now - self._well_at > 0.5:
+            self._checked_at, problem = now, eye.problem()
+            is_routine = "come to rest" in problem  # Every head move takes a while.
+            if not problem:
+                self._well_at = now
+                self._look()
+            elif now - self._well_at > _PATIENCE_SECONDS * (1 + 4 * is_routine):
+                self.complain(f"waiting: {problem}")
+        if now - self._well_at <= 0.5:
+            self.complain("")
+        state = {"is_live": eye.is_live, "has_left": eye.camera.has_left, "epoch": eye.epoch}
+        self._report(state | {"problem": self.problem.removeprefix("waiting: ")})
+
+
+def _shows_the_same(first: Shot, second: Shot) -> bool:
+    if first.pose is None or second.pose is None:
+        return first.pixels.shape == second.pixels.shape
+    turned = first.pose.angles.distance(second.pose.angles) + abs(first.pose.yaw - second.pose.yaw)
+    has_driven = first.pose.driven != second.pose.driven
+    return turned < _SAME_POSE and not has_driven and first.pose.lens == second.pose.lens

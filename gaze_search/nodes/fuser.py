@@ -4,6 +4,8 @@ from sensor_msgs.msg import Image
 
 from gaze_search.calibration_file import load_sensor
 from gaze_search.core.belief import BeliefMap
+from gaze_search.core.glimpse import View
+from gaze_search.core.head.world import WorldMap
 from gaze_search.core.observation import Observation
 from gaze_search.core.presets import make_planner, make_semantic
 from gaze_search.nodes import codec
@@ -12,28 +14,43 @@ from gaze_search.nodes.stage import PLANNER_SETTINGS, StageNode
 
 
 class Fuser(StageNode):
-    """Keeps the belief map of the current search."""
+    """Keeps the map: of one search for a still image, and of all searches for a camera."""
 
     def __init__(self) -> None:
-        super().__init__("fuser", PLANNER_SETTINGS)
+        super().__init__("fuser", ("memory_seconds", *PLANNER_SETTINGS))
         self._with_beta = make_planner(self.settings).needs_beta
         self._sensor = load_sensor(self.settings, None)
-        self._map: BeliefMap | None = None
-        self._search: tuple[str, int] | None = None
+        self._map: BeliefMap | WorldMap | None = None
+        self._last: codec.Envelope | None = None
+        self._classes = 0
         self._send = self.sender(codec.BELIEF, depth=32)  # Deep, for a plotter that joins late.
         self._attention = self.create_publisher(Image, "gaze/attention", 1)
         self.listen(codec.OBSERVATION, self._on_observation)
 
+    def _new_map(self, view: View) -> BeliefMap:
+        if not self._with_beta:
+            return BeliefMap(view)
+        return BeliefMap(view, make_semantic(self.settings, self._classes, self._sensor))
+
     def _on_observation(self, envelope: codec.Envelope, observation: Observation) -> None:
-        search = envelope.run, envelope.search
-        if self._map is None or search != self._search or observation.view != self._map.view:
-            classes = observation.detections.scores.shape[1]
-            semantic = (
-                make_semantic(self.settings, classes, self._sensor) if self._with_beta else None
-            )
-            self._map, self._search = BeliefMap(observation.view, semantic), search
-        self._map.fuse(observation)
-        belief = self._map.belief(envelope.label)
+        last, self._last, current = self._last, envelope, self._map
+        self._classes = observation.detections.scores.shape[1]
+        is_new_run = last is None or last.run != envelope.run
+        is_new_search = last is None or is_new_run or last.search != envelope.search
+        if observation.pose is None:
+            if (
+                is_new_search
+                or not isinstance(current, BeliefMap)
+                or current.view != observation.view
+            ):
+                current = self._new_map(observation.view)
+        elif is_new_run or not isinstance(current, WorldMap):
+            current = WorldMap(self.settings.memory_seconds, self._new_map)
+        elif is_new_search:
+            current.begin_search()
+        self._map = current
+        current.fuse(observation)
+        belief = current.belief(envelope.label)
         self._send(envelope, belief)
         if self._attention.get_subscription_count():
             self._attention.publish(stamped(fill_image(Image(), belief.attention), envelope.stamp))

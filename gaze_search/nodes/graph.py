@@ -1,4 +1,4 @@
-"""The graph of search.launch.py, described once for `ros2 launch` and `gaze-search ros`."""
+"""The graph of each launch file, described once for `ros2 launch` and `gaze-search ros`."""
 
 import json
 import os
@@ -9,13 +9,16 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
-import yaml
-
-from gaze_search.errors import SettingError, first_line
+from gaze_search.cameras.topics import info_topic
+from gaze_search.errors import SettingError
+from gaze_search.files import read_yaml
+from gaze_search.head_profiles import load_head
 from gaze_search.nodes.options import Arguments
-from gaze_search.nodes.share import config_file
+from gaze_search.share import config_file
 
 _ROS_NAME = re.compile(r"/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", re.ASCII)
+_OWN_PROCESS = ("head", "simulator")
+"""A busy detector must not delay the node that stops the head, nor the simulated world."""
 
 
 @dataclass(frozen=True)
@@ -32,34 +35,93 @@ def search_graph(given: Mapping[str, Any]) -> list[Process]:
     Raises:
         SettingError: An argument or the parameter file is wrong.
     """
+    arguments = _arguments(given)
+    head = load_head(arguments)
+    if arguments.once and not arguments.target.strip():
+        raise SettingError("once:=true needs a target, such as target:=cup")
+    if arguments.source and os.path.exists(os.path.expanduser(arguments.source)):
+        if head.moves or arguments.simulate:
+            raise SettingError(
+                "a head cannot look around a file; use simulate:= in place of source:="
+            )
+        return _processes(replace(arguments, lockstep=True), ["camera"], _private("image"))
+    source = arguments.source or head.image
+    if not _ROS_NAME.fullmatch(source):
+        raise SettingError(f"source {source!r} is neither a file nor a topic's name")
+    if arguments.plot and not arguments.simulate:
+        raise SettingError(f"plot is for files and simulations, and there is no file {source}")
+    if (head.moves or arguments.passive) and arguments.part("planner") not in ("fast", "free"):
+        raise SettingError("a head or a bag needs the preset fast; the paper's search one image")
+    topics = {
+        "image": source,
+        "camera_info": info_topic(source),
+        "joint_states": head.joint_states,
+        "depth": arguments.depth,
+        "odom": arguments.odom,
+    }
+    nodes = ["head"] * (head.moves and not arguments.passive)
+    if arguments.simulate:
+        nodes.append("simulator")
+        # It speaks the real head's topics, and must not meet the real head there.
+        arguments = replace(arguments, namespace=arguments.namespace or "sim")
+        if absolute := [name for name in (*topics.values(), head.command) if name.startswith("/")]:
+            raise SettingError(f"{absolute[0]} may be a real robot's; simulate with relative names")
+    return _processes(arguments, nodes, topics)
+
+
+def replay_graph(given: Mapping[str, Any]) -> list[Process]:
+    """Return the processes that search a bag. None of them can command a head."""
+    arguments = replace(_arguments(given), passive=True)
+    if not arguments.bag or not arguments.target.strip():
+        raise SettingError("replay needs a bag and a target, such as bag:=run.mcap target:=cup")
+    if arguments.part("planner") != "fast" or arguments.plot:
+        raise SettingError("replay needs the preset fast, and draws no plot")
+    load_head(arguments)
+    topics = _private("image", "camera_info", "joint_states", "odom", "depth")
+    return _processes(arguments, ["bag"], topics)
+
+
+def benchmark_graph(given: Mapping[str, Any]) -> list[Process]:
+    """Return the processes that play a dataset through the nodes, and print its figures."""
+    arguments = replace(_arguments(given), lockstep=True, head="none", target="")
+    if not arguments.root:
+        raise SettingError("benchmark needs the dataset's folder, such as root:=coco_search18")
+    if arguments.dataset == "pcs" and "preset" not in given:
+        arguments = replace(arguments, preset="free")
+    return _processes(arguments, ["trials"], _private("image"))
+
+
+GRAPHS = {"search": search_graph, "replay": replay_graph, "benchmark": benchmark_graph}
+
+
+def _private(*topics: str) -> dict[str, str]:
+    """Keep what we play off the topics of any robot on the network."""
+    return {topic: f"gaze/played/{topic}" for topic in topics}
+
+
+def _arguments(given: Mapping[str, Any]) -> Arguments:
     file = Path(given.get("params_file") or config_file("search.yaml")).expanduser()
-    arguments = Arguments.from_mapping(_read_parameters(file) | dict(given))
-    nodes = ["foveator", "detector", "fuser", "planner"]
-    remappings = []
-    if _plays_files(arguments):
-        nodes.append("camera")
-        arguments = replace(arguments, lockstep=True)
-    elif arguments.source != "image":
-        folder = arguments.source[: arguments.source.rfind("/") + 1]
-        remappings = ["-r", f"image:={arguments.source}", "-r", f"camera_info:={folder}camera_info"]
-    groups = {"gaze_search": nodes} if arguments.composed else {node: [node] for node in nodes}
-    start, ros_arguments = (
-        (_interpreter(), "-m", "gaze_search.nodes.main"),
-        _ros_arguments(arguments) + remappings,
-    )
-    return [Process(name, (*start, *group, *ros_arguments)) for name, group in groups.items()]
+    return Arguments.from_mapping(_read_parameters(file) | dict(given))
 
 
-def _plays_files(arguments: Arguments) -> bool:
-    if os.path.exists(os.path.expanduser(arguments.source)):
-        if arguments.once and not arguments.target.strip():
-            raise SettingError("once:=true needs a target, such as target:=cup")
-        return True
-    if not _ROS_NAME.fullmatch(arguments.source):
-        raise SettingError(f"source {arguments.source!r} is neither a file nor a topic's name")
-    if arguments.once or arguments.plot:
-        raise SettingError(f"once and plot are for files, and there is no file {arguments.source}")
-    return False
+def _processes(arguments: Arguments, extra: list[str], topics: dict[str, str]) -> list[Process]:
+    detector = "external" if arguments.detector == "external" else "detector"
+    nodes = ["foveator", detector, "fuser", "planner", *extra]
+    if chosen := arguments.nodes.replace(",", " ").split():
+        if unknown := set(chosen) - set(nodes):
+            raise SettingError(f"no node {', '.join(unknown)}; this graph has {', '.join(nodes)}")
+        nodes = [node for node in nodes if node in chosen]
+    groups: dict[str, list[str]] = {}
+    for node in nodes:
+        is_shared = arguments.composed and node not in _OWN_PROCESS
+        groups.setdefault("gaze_search" if is_shared else node, []).append(node)
+    words = _ros_arguments(arguments)
+    for name, topic in topics.items():
+        if not _ROS_NAME.fullmatch(topic):
+            raise SettingError(f"{name}: {topic!r} is not a topic's name")
+        words += ["-r", f"{name}:={topic}"]
+    start = _interpreter(), "-m", "gaze_search.nodes.main"
+    return [Process(name, (*start, *group, *words)) for name, group in groups.items()]
 
 
 def _ros_arguments(arguments: Arguments) -> list[str]:
@@ -84,11 +146,7 @@ def _interpreter() -> str:
 
 
 def _read_parameters(file: Path) -> dict[str, Any]:
-    try:
-        document = yaml.safe_load(file.read_bytes())
-    except (OSError, yaml.YAMLError) as error:
-        reason = first_line(error) if isinstance(error, OSError) else " ".join(str(error).split())
-        raise SettingError(f"cannot read {file}: {reason}") from error
+    document = read_yaml(file)
     try:
         sections = [dict(section["ros__parameters"] or {}) for section in (document or {}).values()]
     except (AttributeError, KeyError, TypeError, ValueError) as error:

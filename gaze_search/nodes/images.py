@@ -1,84 +1,13 @@
-"""sensor_msgs/Image to and from arrays, without cv_bridge, which fails beside NumPy 2."""
+"""Fills a camera's messages. An image has the bytes that cv_bridge would give it."""
 
 from typing import Any
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
+from sensor_msgs.msg import CameraInfo
+from std_msgs.msg import Header
 
-from gaze_search.cameras.images import check_size, to_bytes
-from gaze_search.core.arrays import Pixels
-from gaze_search.errors import ImageError
-
-# OpenCV names a Bayer pattern from its second row, and ROS from its first.
-_LAYOUTS = {
-    "rgb": (3, None),
-    "bgr": (3, cv2.COLOR_BGR2RGB),
-    "rgba": (4, cv2.COLOR_RGBA2RGB),
-    "bgra": (4, cv2.COLOR_BGRA2RGB),
-    "mono": (1, cv2.COLOR_GRAY2RGB),
-    "bayer_rggb": (1, cv2.COLOR_BayerBG2RGB),
-    "bayer_bggr": (1, cv2.COLOR_BayerRG2RGB),
-    "bayer_gbrg": (1, cv2.COLOR_BayerGR2RGB),
-    "bayer_grbg": (1, cv2.COLOR_BayerGB2RGB),
-}
-# Channels, bytes for each, and the conversion to RGB.
-_ENCODINGS: dict[str, tuple[int, int, int | None]] = {
-    **{
-        f"{name}{8 * depth}": (channels, depth, conversion)
-        for name, (channels, conversion) in _LAYOUTS.items()
-        for depth in (1, 2)
-    },
-    "8uc1": (1, 1, cv2.COLOR_GRAY2RGB),
-    "8uc3": (3, 1, cv2.COLOR_BGR2RGB),  # What cv_bridge calls an OpenCV image by default.
-    "yuv422": (2, 1, cv2.COLOR_YUV2RGB_UYVY),
-    "uyvy": (2, 1, cv2.COLOR_YUV2RGB_UYVY),
-    "yuv422_yuy2": (2, 1, cv2.COLOR_YUV2RGB_YUY2),
-    "yuyv": (2, 1, cv2.COLOR_YUV2RGB_YUY2),
-    "nv12": (1, 1, cv2.COLOR_YUV2RGB_NV12),
-    "nv21": (1, 1, cv2.COLOR_YUV2RGB_NV21),
-}
-_DEPTH_ENCODINGS = ("16uc1", "32fc1")
-
-
-def decode_image(message: Any) -> Pixels:
-    """Return an Image message as RGB. An rgb8 frame is a view of the message's data.
-
-    Raises:
-        ImageError: The encoding is unknown, or the data is not what the header says.
-    """
-    encoding = message.encoding.lower()
-    if encoding in _DEPTH_ENCODINGS:
-        raise ImageError(f"{message.encoding} is a depth image; give the colour camera's topic")
-    if encoding not in _ENCODINGS:
-        raise ImageError(f"unknown encoding {message.encoding!r}; use {', '.join(_ENCODINGS)}")
-    channels, depth, conversion = _ENCODINGS[encoding]
-    rows = message.height * 3 // 2 if encoding.startswith("nv") else message.height
-    pixels = to_bytes(unpadded(message, rows, channels, f"u{depth}"))
-    if conversion is None:
-        return pixels
-    try:
-        return np.asarray(cv2.cvtColor(pixels, conversion), np.uint8)
-    except cv2.error as error:
-        size = f"{message.width}x{message.height}"
-        raise ImageError(f"{size} is not a size that {encoding} can have") from error
-
-
-def unpadded(message: Any, rows: int, channels: int, kind: str) -> NDArray[Any]:
-    """Return a message's values as (rows, width, channels), without the padding of its rows."""
-    check_size(message.width, message.height)
-    dtype = np.dtype((">" if message.is_bigendian else "<") + kind)
-    row_bytes = message.width * channels * dtype.itemsize
-    step = message.step or row_bytes
-    if step < row_bytes:
-        raise ImageError(f"step is {step}, but a row of this {message.encoding} needs {row_bytes}")
-    if len(message.data) < step * rows:
-        raise ImageError(
-            f"a {message.width}x{message.height} {message.encoding} image with step {step} needs "
-            f"{step * rows} bytes, and has {len(message.data)}"
-        )
-    data = np.frombuffer(message.data, np.uint8, step * rows).reshape(rows, step)
-    return np.ascontiguousarray(data[:, :row_bytes]).view(dtype).reshape(rows, -1, channels)
+from gaze_search.core.head.lens import Lens
 
 
 def fill_image(message: Any, values: NDArray[Any]) -> Any:
@@ -92,13 +21,25 @@ def fill_image(message: Any, values: NDArray[Any]) -> Any:
     return message
 
 
-def stamp_of(message: Any) -> int:
-    """Return a message's header stamp in nanoseconds."""
-    return int(message.header.stamp.sec) * 10**9 + int(message.header.stamp.nanosec)
+def header_at(stamp: int, frame_id: str = "") -> Header:
+    """Return a header, with its stamp given in nanoseconds."""
+    header = Header(frame_id=frame_id)
+    header.stamp.sec, header.stamp.nanosec = divmod(stamp, 10**9)
+    return header
 
 
 def stamped(message: Any, stamp: int, frame_id: str = "") -> Any:
     """Set a message's header, and return the message."""
-    message.header.stamp.sec, message.header.stamp.nanosec = divmod(stamp, 10**9)
-    message.header.frame_id = frame_id
+    message.header = header_at(stamp, frame_id)
     return message
+
+
+def camera_info(lens: Lens) -> CameraInfo:
+    """Return the CameraInfo of a lens."""
+    info = CameraInfo(width=lens.width, height=lens.height)
+    info.distortion_model = "equidistant" if lens.is_fisheye else "rational_polynomial"
+    info.d = [float(term) for term in lens.distortion[: 4 if lens.is_fisheye else 8]]
+    matrix = np.array([[lens.fx, 0, lens.cx - 0.5], [0, lens.fy, lens.cy - 0.5], [0, 0, 1]])
+    info.k, info.r = matrix.ravel(), np.eye(3).ravel()
+    info.p = np.hstack([matrix, np.zeros((3, 1))]).ravel()
+    return info

@@ -4,12 +4,15 @@ import argparse
 import signal
 import sys
 from importlib import import_module
+from typing import Any
 
 from gaze_search.errors import SettingError, first_line
 from gaze_search.exits import guarded
 from gaze_search.nodes.dds import prepare_ros
+from gaze_search.nodes.options import NODES
 
-NODES = ("foveator", "detector", "fuser", "planner", "camera", "safety")
+_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_COMPILED = ("foveator", "detector", "external", "fuser", "planner")
 
 
 def main() -> int:
@@ -18,46 +21,58 @@ def main() -> int:
 
 
 def _spin() -> int:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    parser = argparse.ArgumentParser(
-        prog="gaze-search-node", description="Run gaze_search's nodes."
-    )
+    _on_signals(signal.default_int_handler)
+    parser = argparse.ArgumentParser(prog="gaze-search-node", description="Run our ROS nodes.")
     parser.add_argument("nodes", nargs="+", choices=NODES)
     words = sys.argv[1:]
-    names = parser.parse_args(
-        words[: words.index("--ros-args")] if "--ros-args" in words else words
-    )
+    own_words = words[: words.index("--ros-args")] if "--ros-args" in words else words
+    names = dict.fromkeys(parser.parse_args(own_words).nodes)
     prepare_ros()
 
     import rclpy
     from rclpy.exceptions import InvalidParameterValueException
-    from rclpy.executors import ExternalShutdownException
+    from rclpy.signals import SignalHandlerOptions
 
-    from gaze_search.core.loop import warm_up
     from gaze_search.nodes.executor import QuickExecutor
 
-    rclpy.init()
-    nodes = []
+    # rclpy's own handlers would shut ROS down before the head could be told to stop.
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    nodes: list[Any] = []
+    signals: list[int] = []
     try:
-        for name in dict.fromkeys(names.nodes):
-            nodes.append(getattr(import_module(f"gaze_search.nodes.{name}"), name.title())())
-            warm_up(nodes[-1].settings)
-        QuickExecutor(nodes).spin()
+        for name in names:
+            nodes.append(_make(name))
+        _on_signals(lambda number, _: signals.append(number))
+        executor = QuickExecutor(nodes)
+        while not signals:
+            executor.spin_once()
     except InvalidParameterValueException as error:
         raise SettingError(first_line(error)) from error
-    except (KeyboardInterrupt, ExternalShutdownException):
+    except KeyboardInterrupt:
         pass
-    except Exception:
-        if rclpy.ok():  # Otherwise a signal shut ROS down under a callback.
-            raise
     finally:
         # Ctrl-C reaches us twice: from the terminal, and from whatever launched us.
-        signal.signal(signal.SIGINT, signal.SIG_IGN)
-        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        _on_signals(signal.SIG_IGN)
+        for node in nodes:
+            node.stop()
         for node in nodes:
             node.destroy_node()
         rclpy.try_shutdown()
     return 0
+
+
+def _make(name: str) -> Any:
+    package = "bench" if name == "trials" else "nodes"
+    node = getattr(import_module(f"gaze_search.{package}.{name}"), name.title())()
+    if name in _COMPILED:
+        import_module("gaze_search.core.loop").warm_up(node.settings)
+        import_module("gaze_search.core.head.loop").warm_up()
+    return node
+
+
+def _on_signals(handler: Any) -> None:
+    for number in _SIGNALS:
+        signal.signal(number, handler)
 
 
 if __name__ == "__main__":

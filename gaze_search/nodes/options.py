@@ -1,22 +1,59 @@
-"""The settings that only the ROS graph has."""
+"""The settings that only the ROS graphs have."""
 
 from dataclasses import dataclass
 
-from gaze_search.settings import Declared, Settings, setting
+from gaze_search.settings import Declared, HeadSettings, Settings, setting
+
+NODES = (
+    "foveator",
+    "detector",
+    "fuser",
+    "planner",
+    "head",
+    "camera",
+    "simulator",
+    "bag",
+    "trials",
+    "external",
+    "safety",
+)
 
 
 @dataclass(frozen=True)
 class NodeOptions(Declared):
-    """ROS parameters beside those of `Settings`."""
+    """ROS parameters beside those of `Settings` and `HeadSettings`."""
 
     target: str = setting("", "What to search for at once; `gaze/target` sets it later.")
-    source: str = setting("image", "A camera's image topic, or an image, folder or video to play.")
-    lockstep: bool = setting(
-        False, "Search each frame that `camera_info` announces. Set for you when files play."
+    source: str = setting(
+        "", "A camera's topic, or an image, folder or video to play; else the head's own topic."
     )
-    once: bool = setting(False, "Exit when the files are searched, with `find`'s exit status.")
-    json: bool = setting(False, "Print each file's result as JSON.")
-    plot: str = setting("", "Draw each file's search into this .png, or animate it as .gif.")
+    depth: str = setting("depth", "The topic of a depth image that is aligned with the camera's.")
+    odom: str = setting("odom", "The topic of the base's odometry.")
+    track: bool = setting(
+        False, "After `found`, keep the target centred, and search again if it is lost.", live=True
+    )
+    patrol: bool = setting(False, "After `absent`, search again.", live=True)
+    passive: bool = setting(False, "Never command the head: for a bag that `ros2 bag` plays.")
+    simulate: str = setting("", "Simulate the head before this panorama or folder of photos.")
+    jpeg_quality: int = setting(
+        0,
+        "Compress glimpses, for a detector on another computer; 0 is off.",
+        limits=(0, 100),
+        live=True,
+    )
+    classes: str = setting("", "With `detector:=external`: its class names, with commas between.")
+    lockstep: bool = setting(False, "Search the frames that `gaze/trial` announces; set for you.")
+    once: bool = setting(False, "Exit when the search is done, with `find`'s exit status.")
+    json: bool = setting(False, "Print results as JSON.")
+    plot: str = setting(
+        "", "Draw a search of files or a simulation as .png, or animate it as .gif."
+    )
+    bag: str = setting("", "replay: the bag to search.")
+    dataset: str = setting(
+        "coco_search18", "benchmark: its kind.", choices=("coco_search18", "coco", "pcs")
+    )
+    root: str = setting("", "benchmark: the dataset's folder.")
+    limit: int = setting(0, "benchmark: use only so many images; 0 is all.", limits=(0, 10**9))
 
 
 @dataclass(frozen=True)
@@ -24,8 +61,9 @@ class LaunchOptions(Declared):
     """Launch arguments that shape the graph and are no parameters of ours."""
 
     params_file: str = setting("", "A ROS parameter file, in place of config/search.yaml.")
-    composed: bool = setting(True, "Run the nodes in one process, which is faster and smaller.")
-    namespace: str = setting("", "The namespace of every node and topic.")
+    composed: bool = setting(True, "Run the stages in one process, which is faster and smaller.")
+    nodes: str = setting("", "Start only these nodes here, with commas between; else all.")
+    namespace: str = setting("", "The namespace of every node and topic; a simulation's is `sim`.")
     use_sim_time: bool = setting(False, "Follow `/clock`.")
     log_level: str = setting(
         "info", "The nodes' log level.", choices=("debug", "info", "warn", "error", "fatal")
@@ -33,5 +71,5 @@ class LaunchOptions(Declared):
 
 
 @dataclass(frozen=True)
-class Arguments(LaunchOptions, Settings, NodeOptions):
+class Arguments(LaunchOptions, NodeOptions, HeadSettings, Settings):
     """Every launch argument."""

@@ -8,12 +8,14 @@ from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
 from gaze_search.core.result import Look, Result
 
 OUTCOMES = ("found", "absent", "undecided")
-_TEXT_KEYS = ("target", "reason")
+FAILURES = ("error", "stuck", "yielded")
+_TEXT_KEYS = ("target", "reason", "frame")
 
 
 def status_message(state: str, **values: Any) -> DiagnosticStatus:
     """Return a status. Text stays as it is, and other values become JSON."""
-    levels = {"error": DiagnosticStatus.ERROR, "waiting": DiagnosticStatus.WARN}
+    levels = {"error": DiagnosticStatus.ERROR, "stuck": DiagnosticStatus.ERROR}
+    levels |= {"waiting": DiagnosticStatus.WARN, "yielded": DiagnosticStatus.WARN}
     return DiagnosticStatus(
         level=levels.get(state, DiagnosticStatus.OK),
         name="gaze_search",
@@ -43,4 +45,6 @@ def status_result(status: DiagnosticStatus) -> Result:
         values["confidence"],
         values["ms"],
         tuple(Look(**look) for look in values["fixations"]),
+        **{name: tuple(values[name]) for name in ("bearing", "point") if name in values},
+        moves=values.get("moves", 0),
     )

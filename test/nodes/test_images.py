@@ -3,8 +3,9 @@ import numpy as np
 import pytest
 from sensor_msgs.msg import Image
 
+from gaze_search.cameras.messages import decode_image
 from gaze_search.errors import ImageError
-from gaze_search.nodes.images import decode_image, fill_image
+from gaze_search.nodes.images import fill_image
 
 Y, U, V = 81, 90, 240  # Red.
 

@@ -7,7 +7,7 @@ from gaze_search.errors import GazeSearchError
 
 def config_file(name: str) -> Path:
     """Return a file of config/, in a checkout or under the prefix of pip or colcon."""
-    package = Path(__file__).resolve().parents[1]
+    package = Path(__file__).resolve().parent
     folders = [package.parent, *(prefix / "share" / "gaze_search" for prefix in package.parents)]
     for folder in folders:
         if (folder / "package.xml").is_file() and (folder / "config" / name).exists():

@@ -1,0 +1,2 @@
+# A fixed camera. Bearings are given in the image's own frame.
+interface: none

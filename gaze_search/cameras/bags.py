@@ -1,0 +1,156 @@
+"""Frames and their poses from a ROS 2 bag, MCAP or SQLite, with no ROS."""
+
+import logging
+from collections import Counter, deque
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from rosbags.highlevel import AnyReader
+from rosbags.typesys import Stores, get_typestore
+
+from gaze_search.cameras.feed import CameraFeed, Shot
+from gaze_search.cameras.messages import stamp_of
+from gaze_search.cameras.topics import info_topic
+from gaze_search.core.head.history import JUMP
+from gaze_search.errors import BagError, ImageError, first_line
+from gaze_search.head_profiles import load_head
+from gaze_search.settings import HeadSettings
+
+_IMAGES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
+_PATIENCE = 10**9
+"""How long, in the bag's time, a frame waits for the joint state and camera_info after it."""
+_log = logging.getLogger(__name__)
+
+
+class Bag:
+    """Reads in constant memory, and the same on every run.
+
+    Raises:
+        BagError: It cannot be opened, or its camera or joint states are missing or ambiguous.
+    """
+
+    def __init__(self, path: Path, settings: HeadSettings, topic: str = "") -> None:
+        self.head = load_head(settings)
+        self.skipped: Counter[str] = Counter()
+        """Why frames could not be used, and how many."""
+        self._path, self._settings = path.expanduser(), settings
+        with closing(self._open()) as reader:
+            self._types = {c.topic: c.msgtype for c in reader.connections if c.msgcount}
+        self.topic = self._choose(
+            "camera topic", self._of_type(*_IMAGES), topic or self.head.image, bool(topic)
+        )
+        self._info = info_topic(self.topic)
+        self._joints = self._odometry = ""
+        if self.head.moves:
+            states = self._of_type("sensor_msgs/msg/JointState")
+            self._joints = self._choose("joint_states topic", states, self.head.joint_states, False)
+        if named := [t for t in self._of_type("nav_msgs/msg/Odometry") if t.endswith("/odom")]:
+            # Of several, the one nearest to the camera in its name is this robot's.
+            self._odometry = min(named, key=lambda t: (not self.topic.startswith(t[:-4]), -len(t)))
+
+    def shots(self) -> Iterator[Shot | None]:
+        """Yield `frame_rate` frames for each second, and None where time jumps back."""
+        feed = CameraFeed(self.head, self.topic, self._settings.field_of_view, needs_settled=False)
+        waiting: deque[tuple[int, int, Any]] = deque()
+        latest, slot, count = None, None, 0
+        for topic, received, message in self._messages():
+            if topic == self._joints:
+                feed.read_joints(message)
+            elif topic == self._odometry:
+                feed.read_odometry(message)
+            elif topic == self._info:
+                feed.info = message
+            else:
+                stamp = stamp_of(message) or received
+                if latest is not None and stamp < latest - JUMP:
+                    waiting.clear()
+                    latest = slot = None
+                    yield None
+                latest = max(stamp, latest or 0)
+                if slot is None or int(stamp * self._settings.frame_rate / 1e9) > slot:
+                    slot = int(stamp * self._settings.frame_rate / 1e9)
+                    waiting.append((received + _PATIENCE, stamp, message))
+            for shot in self._ready(feed, waiting, received):
+                count += 1
+                yield shot
+        for shot in self._ready(feed, waiting, 2**63):
+            count += 1
+            yield shot
+        causes = "; ".join(f"{cause} ({n} frames)" for cause, n in self.skipped.most_common(3))
+        if not count:
+            raise BagError(f"no frame of {self.topic} can be used: {causes}")
+        if causes:
+            _log.warning("passed over on %s: %s", self.topic, causes)
+
+    def _ready(
+        self, feed: CameraFeed, waiting: deque[tuple[int, int, Any]], now: int
+    ) -> Iterator[Shot]:
+        while waiting:
+            deadline, stamp, message = waiting[0]
+            lacks_info = feed.info is None and self._info in self._types
+            if (lacks_info or not feed.knows(stamp)) and now < deadline:
+                return
+            waiting.popleft()
+            if not feed.knows(stamp):
+                self.skipped[feed.why_unknown(stamp, self._joints)] += 1
+                continue
+            try:
+                yield feed.shot(message, stamp)
+            except ImageError as error:
+                self.skipped[str(error)] += 1
+
+    def _open(self) -> AnyReader:
+        path = self._path.parent if self._path.name == "metadata.yaml" else self._path
+        if not path.exists():
+            raise BagError(f"{path}: no such bag; give its folder, or an .mcap or .db3 file")
+        try:
+            # Humble's bags hold no message definitions; the types that we read have not changed.
+            reader = AnyReader([path], default_typestore=get_typestore(Stores.ROS2_HUMBLE))
+            reader.open()
+        except Exception as error:
+            raise BagError(
+                f"{path}: not a bag that we read ({first_line(error)}); "
+                "if recording was cut short, try `ros2 bag reindex` or `mcap recover`"
+            ) from error
+        return reader
+
+    def _messages(self) -> Iterator[tuple[str, int, Any]]:
+        topics = {self.topic, self._info, self._joints, self._odometry}
+        with closing(self._open()) as reader:
+            connections = [c for c in reader.connections if c.topic in topics]
+            types = get_typestore(Stores.ROS2_HUMBLE)
+            try:
+                for connection, received, raw in reader.messages(connections):
+                    decode = types.deserialize_cdr if reader.is2 else reader.deserialize
+                    yield connection.topic, received, decode(raw, connection.msgtype)
+            except Exception as error:
+                raise BagError(
+                    f"{self._path} is damaged ({first_line(error)}); copy it again"
+                ) from error
+
+    def _of_type(self, *types: str) -> list[str]:
+        return sorted(topic for topic, kind in self._types.items() if kind in types)
+
+    def _choose(self, what: str, topics: list[str], preferred: str, is_required: bool) -> str:
+        name = "/" + preferred.strip("/")
+        matches = [t for t in topics if t == name] or [t for t in topics if t.endswith(name)]
+        if not matches and not is_required:
+            # Depth images, our own pictures, and a raw topic's compressed twin are no choice.
+            matches = [
+                topic
+                for topic in topics
+                if not any(word in topic.lower() for word in ("depth", "/gaze/"))
+                and not (
+                    topic.endswith("/compressed") and topic.removesuffix("/compressed") in topics
+                )
+            ]
+        if len(matches) == 1:
+            return matches[0]
+        if not topics:
+            raise BagError(
+                f"{self._path} has no {what}; it has {', '.join(self._types) or 'no messages'}"
+            )
+        way = "with --topic (source:= in a launch)" if "camera" in what else "in the head's profile"
+        raise BagError(f"name the {what} {way}; {self._path} has {', '.join(topics)}")

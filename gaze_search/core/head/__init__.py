@@ -1,0 +1,1 @@
+"""Searching with a pan-tilt head: geometry, the world map, planning and safe motion."""

@@ -1,0 +1,173 @@
+"""Moves a head safely. Every command of ours comes from here."""
+
+import math
+from typing import Literal, NamedTuple
+
+from gaze_search.core.head.history import JointHistory
+from gaze_search.core.head.pose import Angles
+from gaze_search.core.head.profile import Head
+
+State = Literal["idle", "moving", "arrived", "paused", "stuck", "yielded"]
+STALE_JOINT_SECONDS = 0.5
+_STUCK_SECONDS = 1.0
+_PROGRESS = 0.005
+_DISTURBED = 0.08
+"""Radians off course that no overshoot or noise explains."""
+_STREAM_LEAD_SECONDS = 0.25
+_BEYOND_LIMITS = 0.15
+
+
+class Command(NamedTuple):
+    """Finite angles within the limits, to reach in a time that keeps the speed limit."""
+
+    goal: Angles
+    seconds: float
+    speeds: tuple[float, float]
+    """Positive, for controllers that take a speed and not a time."""
+
+
+class HeadDriver:
+    """A state machine on a steady clock. It judges only by measured positions."""
+
+    def __init__(self, head: Head, joints: JointHistory) -> None:
+        self.state: State = "idle"
+        self.reason = ""
+        self._head, self._joints = head, joints
+        self._measured_at = self._ticked_at = self._progress_at = -math.inf
+        self._goal = self._leg_start = self._leg_end = self._setpoint = self._rest = Angles(0, 0)
+        self._leg_seconds = self._leg_elapsed = 0.0
+        self._closest = [math.inf, math.inf]
+        self._is_under_way = False
+
+    def measured(self, now: float) -> None:
+        """Note that the joint history has a new sample."""
+        self._measured_at = now
+
+    def go(self, goal: Angles) -> None:
+        """Set a goal, which the next `tick` starts toward."""
+        if not math.isfinite(goal.pan + goal.tilt):
+            raise ValueError(f"a goal must be finite, not {goal}")
+        self._goal, self.state, self.reason = self._head.clamped(goal), "paused", ""
+
+    def halt(self, now: float) -> Command | None:
+        """Give up the goal, and return the command that stops the head if it is moving."""
+        self.state, self.reason = "idle", ""
+        return self._stop(now)
+
+    def tick(self, now: float, obstacle: str = "") -> Command | None:
+        """Return what to send now, if anything. An `obstacle` says why moving is unsafe."""
+        elapsed, self._ticked_at = min(now - self._ticked_at, 0.05), now
+        if self.state in ("idle", "stuck", "yielded"):
+            return None
+        if now - self._measured_at > STALE_JOINT_SECONDS:
+            obstacle = "the joint states have stopped"
+        if self.state == "arrived":
+            if self._joints.latest.distance(self._rest) > _DISTURBED:
+                self._yield()
+            return None
+        if obstacle:
+            self.state, self.reason = "paused", obstacle
+            return self._stop(now)
+        if self.state == "paused":
+            return self._resume(now)
+        self._leg_elapsed += elapsed
+        return self._follow(now, elapsed)
+
+    def _resume(self, now: float) -> Command | None:
+        here = self._joints.latest
+        if here.distance(self._head.clamped(here)) > _BEYOND_LIMITS:
+            self.state = "stuck"
+            self.reason = f"the head is at {_text(here)}, outside its profile's limits; check them"
+            return None
+        # A move is timed from rest, and someone else may be moving the head.
+        if not self._joints.is_settled(self._joints.stamps[-1]):
+            self.reason = "the head has not come to rest"
+            return self._stop(now)
+        return self._begin_leg(now)
+
+    def _begin_leg(self, now: float) -> Command | None:
+        head, here = self._head, self._joints.latest
+        share = 1.0
+        if fixed := head.pacing.fixed_seconds:
+            share = min(
+                fixed * head.speed / head.pacing.peak / max(here.distance(self._goal), 1e-9), 1
+            )
+        self._leg_start, self._setpoint = here, head.clamped(here)
+        self._leg_end = head.clamped(_between(here, self._goal, share))
+        self._leg_seconds, self._leg_elapsed = (
+            head.travel_seconds(here.distance(self._leg_end)),
+            0.0,
+        )
+        self._closest, self._progress_at = [math.inf, math.inf], now
+        self.state, self.reason, self._is_under_way = "moving", "", True
+        return None if head.pacing.is_streamed else self._command(here, self._leg_end)
+
+    def _follow(self, now: float, elapsed: float) -> Command | None:
+        head, here = self._head, self._joints.latest
+        for joint in (0, 1):
+            gap = abs(here[joint] - self._leg_end[joint])
+            if gap > self._closest[joint] + _DISTURBED:
+                self._yield()
+                return None
+            if gap < self._closest[joint] - _PROGRESS:
+                self._closest[joint], self._progress_at = gap, now
+        is_there = here.distance(self._leg_end) <= head.tolerance
+        is_due = self._leg_elapsed >= self._leg_seconds
+        if is_there and is_due and self._joints.is_settled(self._joints.stamps[-1]):
+            if self._leg_end.distance(self._goal) > 1e-9:
+                return self._begin_leg(now)
+            self.state, self._rest, self._is_under_way = "arrived", here, False
+            return None
+        if now - self._progress_at > _STUCK_SECONDS + is_there * self._leg_seconds:
+            self.state = "stuck"
+            self.reason = (
+                f"the head is stuck at {_text(here)} on its way to {_text(self._leg_end)}; "
+                f"check that nothing blocks it, and that its controller is active on {head.command}"
+            )
+            return self._stop(now)
+        return self._stream(here, elapsed) if head.pacing.is_streamed else None
+
+    def _stream(self, here: Angles, elapsed: float) -> Command | None:
+        share = min(self._leg_elapsed / self._leg_seconds, 1)
+        setpoint = _between(self._leg_start, self._leg_end, share * share * (3 - 2 * share))
+        if setpoint.distance(here) > _STREAM_LEAD_SECONDS * self._head.speed + self._head.tolerance:
+            self._leg_elapsed -= elapsed  # Running on ahead would push a blocked head ever harder.
+            return None
+        self._setpoint = self._head.clamped(setpoint)
+        return self._command(here, self._setpoint)
+
+    def _yield(self) -> None:
+        self.state, self._is_under_way = "yielded", False
+        self.reason = "something else moved the head; give a target to search again"
+
+    def _stop(self, now: float) -> Command | None:
+        if not self._is_under_way:
+            return None
+        self._is_under_way, here = False, self._joints.latest
+        if now - self._measured_at > STALE_JOINT_SECONDS:
+            # Holding the last measured place would send the head back there, blind.
+            share = min(self._leg_elapsed / self._leg_seconds, 1)
+            here = _between(self._leg_start, self._leg_end, share)
+        if self._head.pacing.is_streamed and self.state != "stuck":
+            here = self._setpoint  # Anything else would be a jump.
+        return self._command(here, self._head.clamped(here))
+
+    def _command(self, start: Angles, goal: Angles) -> Command:
+        head = self._head
+        seconds = head.travel_seconds(start.distance(goal))
+        # Some controllers read a speed of zero as no limit.
+        pan, tilt = (
+            min(max(abs(end - begin) / seconds, 0.2), head.speed)
+            for begin, end in zip(start, goal, strict=True)
+        )
+        return Command(goal, seconds, (pan, tilt))
+
+
+def _between(start: Angles, end: Angles, share: float) -> Angles:
+    return Angles(
+        start.pan + share * (end.pan - start.pan), start.tilt + share * (end.tilt - start.tilt)
+    )
+
+
+def _text(angles: Angles) -> str:
+    return f"pan {angles.pan:.2f}, tilt {angles.tilt:.2f}"

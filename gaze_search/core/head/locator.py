@@ -1,0 +1,65 @@
+"""Gives each frame its pose, from what was measured at its stamp."""
+
+import cv2
+import numpy as np
+
+from gaze_search.core.arrays import Pixels
+from gaze_search.core.head.history import BaseHistory, JointHistory
+from gaze_search.core.head.lens import Lens
+from gaze_search.core.head.pose import Angles, Pose
+from gaze_search.core.head.profile import Head
+
+_TURNS = (cv2.ROTATE_90_CLOCKWISE, cv2.ROTATE_180, cv2.ROTATE_90_COUNTERCLOCKWISE)
+
+
+class Locator:
+    """Feed `joints` and `base`, then ask for poses."""
+
+    def __init__(self, head: Head, needs_settled: bool) -> None:
+        self.head = head
+        self.joints = JointHistory(head)
+        self.base = BaseHistory()
+        self._needs_settled = needs_settled
+
+    def knows(self, stamp: int) -> bool:
+        """Say whether a frame's pose is measured, and the head had settled if it must."""
+        if self.base.is_behind(stamp):
+            return False
+        if not self.head.moves:
+            return True
+        is_measured = self.joints.at(stamp) is not None
+        return is_measured and (not self._needs_settled or self.joints.is_settled(stamp))
+
+    def why_unknown(self, stamp: int, topic: str) -> str:
+        """Return the likely cause of a frame's having no pose; `topic` is the joint states'."""
+        joints, wanted = self.joints, (self.head.pan.name, self.head.tilt.name)
+        if self.base.is_behind(stamp):
+            return "the odometry lags behind the images"
+        if not joints.names_seen:
+            return f"no joint states arrive on {topic}"
+        if missing := [name for name in wanted if name not in joints.names_seen]:
+            seen = ", ".join(list(joints.names_seen)[:30])
+            return f"{topic} has no joint {' or '.join(missing)}, only {seen}; check the head's profile"
+        if not joints.stamps:
+            return f"{topic} gives no valid positions for {' and '.join(wanted)} in one message"
+        lead = (stamp - joints.stamps[-1]) / 1e9
+        if lead > 1 or stamp < joints.stamps[0] - 2e9:
+            return (
+                f"the images are stamped {lead:+.2g} s from {topic}; if that still publishes, "
+                "one has a wrong clock: check use_sim_time, and the computers' times"
+            )
+        if joints.at(stamp) is None and not self._needs_settled:
+            return f"{topic} has no samples around its stamp"
+        return "the head does not come to rest"
+
+    def pose_at(self, stamp: int, lens: Lens) -> Pose:
+        """Return the pose of a frame that the locator `knows`."""
+        angles = Angles(*(self.joints.at(stamp) or (0.0, 0.0)))
+        yaw, driven = self.base.near(stamp)
+        pose = self.head.pose(lens.turned(self.head.quarters), angles)
+        return pose._replace(yaw=yaw, driven=driven, seconds=stamp / 1e9)
+
+    def upright(self, frame: Pixels) -> Pixels:
+        """Return a frame the way up that detectors are trained on."""
+        quarters = self.head.quarters % 4
+        return np.asarray(cv2.rotate(frame, _TURNS[quarters - 1]), np.uint8) if quarters else frame

@@ -1,0 +1,124 @@
+"""The foveator's inputs: the newest frame that can be used, or the reason why there is none."""
+
+import uuid
+from collections import deque
+from collections.abc import Callable
+from typing import Any
+
+from nav_msgs.msg import Odometry
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image, JointState
+
+from gaze_search.cameras.feed import CameraFeed, Shot
+from gaze_search.cameras.messages import decode_image, stamp_of
+from gaze_search.cameras.topics import is_compressed
+from gaze_search.core.head.history import JUMP
+from gaze_search.errors import ImageError
+from gaze_search.head_profiles import load_head
+from gaze_search.nodes.matched import MatchedSubscription
+from gaze_search.nodes.stage import StageNode
+
+STALE_SECONDS = 1.0
+_FRAMES_KEPT = 8
+"""A frame's pose is known only once a later joint state has come."""
+
+
+class Eye:
+    """Subscribes to the camera, the joints and the odometry, and calls back on any news."""
+
+    def __init__(self, node: StageNode, on_news: Callable[[], None]) -> None:
+        settings, self._node, self._on_news = node.settings, node, on_news
+        self.head = load_head(settings)
+        self.epoch = uuid.uuid4().hex
+        """Changes when the stamps jump back."""
+        # Files, and the paper's planners, search a still image, which has no pose.
+        self._has_poses = not settings.lockstep and (
+            self.head.moves or settings.part("planner") == "fast"
+        )
+        kind = CompressedImage if is_compressed(node.resolve_topic_name("image")) else Image
+        self.camera = MatchedSubscription(node, kind, "image", self._on_image)
+        self._feed = CameraFeed(
+            self.head, self.camera.topic, settings.field_of_view, not settings.passive
+        )
+        self._frames: deque[tuple[int, Any]] = deque(maxlen=_FRAMES_KEPT if self._has_poses else 1)
+        self._decoded: tuple[Any, Shot] | None = None
+        self._fault = ""
+        self._companions = []
+        if self._has_poses:
+            self._companions = [
+                MatchedSubscription(node, CameraInfo, "camera_info", self._on_info),
+                MatchedSubscription(node, Odometry, "odom", self._on_odometry, depth=100),
+            ]
+        if self.head.moves:
+            self._joints = MatchedSubscription(
+                node, JointState, "joint_states", self._on_joints, depth=200
+            )
+
+    @property
+    def is_live(self) -> bool:
+        """Whether frames arrive. The last one of a camera that has stopped shows the past."""
+        return bool(self._frames) and (
+            self.camera.is_latched or self.camera.silent_seconds < STALE_SECONDS
+        )
+
+    def newest(self, earliest: int = 0) -> Shot | None:
+        """Return the newest usable frame with at least that stamp."""
+        if not self.is_live or any(companion.is_expected() for companion in self._companions):
+            return None
+        for stamp, message in reversed(self._frames):
+            if stamp < earliest or stamp < self._frames[-1][0] - STALE_SECONDS * 1e9:
+                break
+            if not self._has_poses or self._feed.knows(stamp):
+                return self._shot(stamp, message)
+        return None
+
+    def problem(self) -> str:
+        """Return why no frame can be used, or ""."""
+        if not self.is_live:
+            return self.camera.why_silent()
+        if self.newest() or any(companion.is_expected() for companion in self._companions):
+            return ""
+        if self.head.moves and self._joints.silent_seconds > STALE_SECONDS:
+            return self._joints.why_silent()
+        if self._fault or not self.head.moves:
+            return self._fault
+        return self._feed.why_unknown(self._frames[-1][0], self._joints.topic)
+
+    def _shot(self, stamp: int, message: Any) -> Shot | None:
+        # Most of a camera's frames are never looked at, so decoding waits until now.
+        if self._decoded is None or self._decoded[0] is not message:
+            try:
+                if self._has_poses:
+                    shot = self._feed.shot(message, stamp)
+                else:
+                    shot = Shot(stamp, message.header.frame_id, decode_image(message), None)
+            except ImageError as error:
+                self._fault = f"{self.camera.topic}: {error}"
+                self._node.get_logger().error(self._fault, throttle_duration_sec=10)
+                return None
+            self._decoded, self._fault = (message, shot), ""
+        return self._decoded[1]
+
+    def _on_image(self, message: Any) -> None:
+        # Some drivers stamp nothing; that will do for a camera that never moves.
+        stamp = stamp_of(message) or (
+            0 if self.head.moves else self._node.get_clock().now().nanoseconds
+        )
+        if self._frames and stamp < self._frames[-1][0]:
+            if stamp >= self._frames[-1][0] - JUMP:
+                return
+            self._frames.clear()
+            self.epoch = uuid.uuid4().hex
+        self._frames.append((stamp, message))
+        self._on_news()
+
+    def _on_info(self, message: CameraInfo) -> None:
+        self._feed.info = message
+        self._on_news()
+
+    def _on_joints(self, message: JointState) -> None:
+        if self._feed.read_joints(message):
+            self._on_news()
+
+    def _on_odometry(self, message: Odometry) -> None:
+        self._feed.read_odometry(message)
+        self._on_news()

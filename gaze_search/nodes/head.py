@@ -1,0 +1,96 @@
+"""gaze/move + joint_states → the head's commands, with its state on gaze/head"""
+
+import math
+import time
+from typing import Any
+
+from sensor_msgs.msg import JointState
+
+from gaze_search.cameras.messages import stamp_of
+from gaze_search.core.head.driver import Command, HeadDriver
+from gaze_search.core.head.history import JointHistory
+from gaze_search.core.head.pose import Angles
+from gaze_search.errors import SettingError
+from gaze_search.head_profiles import load_head
+from gaze_search.nodes.commands import connect
+from gaze_search.nodes.matched import MatchedSubscription
+from gaze_search.nodes.stage import HEAD_SETTINGS, Note, StageNode
+
+_TICK_SECONDS = 0.02
+_LEASE_SECONDS = 1.0
+"""The planner and the foveator must repeat themselves this often, or the head stops."""
+
+
+class Head(StageNode):
+    """The only node that commands the head."""
+
+    def __init__(self) -> None:
+        super().__init__("head", HEAD_SETTINGS)
+        self._profile = load_head(self.settings)
+        if not self._profile.moves:
+            raise SettingError("the head node needs a head that moves, such as head:=tiago")
+        self._joints = JointHistory(self._profile)
+        self._driver = HeadDriver(self._profile, self._joints)
+        self._controller = connect(self, self._profile)
+        self._move: Any = None
+        self._asked_at = self._seeing_at = -math.inf
+        self._reported: tuple[Any, ...] = ()
+        self._reported_at = 0.0
+        self._listened_at = time.monotonic()
+        self._report = self.note_sender("gaze/head")
+        MatchedSubscription(self, JointState, "joint_states", self._on_joints, depth=50)
+        # Not latched: a move that was asked for before we started must not run.
+        self.on_note("gaze/move", {"id", "goal"}, self._on_move)
+        self.on_note("gaze/camera", {"is_live"}, self._on_camera)
+        self.every(_TICK_SECONDS, self._tick)
+
+    def stop(self) -> None:
+        """Stop the head, and give the command time to leave."""
+        if self._send(self._driver.halt(time.monotonic())):
+            time.sleep(0.2)
+
+    def _on_joints(self, message: JointState) -> None:
+        if self._joints.read(stamp_of(message), message.name, message.position):
+            self._driver.measured(time.monotonic())
+
+    def _on_camera(self, note: Note) -> None:
+        self._seeing_at = time.monotonic() if note["is_live"] else -math.inf
+
+    def _on_move(self, note: Note) -> None:
+        self._asked_at = time.monotonic()
+        if note["id"] == self._move:
+            return
+        self._move = note["id"]
+        self._send(self._driver.halt(self._asked_at))
+        if note["goal"] is not None:
+            try:
+                self._driver.go(Angles(*map(float, note["goal"])))
+            except (TypeError, ValueError):
+                self.get_logger().error(f"refused the goal {note['goal']!r}")
+        self._tick()
+
+    def _tick(self) -> None:
+        now, driver, obstacle = time.monotonic(), self._driver, ""
+        if self._controller.is_listening():
+            self._listened_at = now
+        else:
+            topic = self.resolve_topic_name(self._profile.command)
+            obstacle = f"no controller takes commands on {topic}; check that it is active"
+        self.complain(f"waiting: {obstacle}" if now - self._listened_at > 2 else "")
+        if now - self._seeing_at > _LEASE_SECONDS:
+            obstacle = "the images have stopped"
+        if now - self._asked_at > _LEASE_SECONDS:
+            obstacle = "the planner has stopped"
+        self._send(driver.tick(now, obstacle))
+        state = self._move, driver.state, driver.reason
+        if state != self._reported or now - self._reported_at > 0.2:
+            self._reported, self._reported_at = state, now
+            stamp = self._joints.stamps[-1] if self._joints.stamps else 0
+            self._report(
+                {"id": self._move, "state": driver.state, "reason": driver.reason, "stamp": stamp}
+            )
+
+    def _send(self, command: Command | None) -> bool:
+        if command is not None:
+            self._controller.send(command)
+        return command is not None

@@ -1,0 +1,41 @@
+"""What the nodes that play files share: one frame at a time, until a search of it has ended."""
+
+from typing import Any
+
+from diagnostic_msgs.msg import DiagnosticStatus
+from sensor_msgs.msg import Image
+
+from gaze_search.core.arrays import Pixels
+from gaze_search.errors import SearchError
+from gaze_search.nodes.images import fill_image, stamped
+from gaze_search.nodes.stage import StageNode, latched
+from gaze_search.nodes.status import OUTCOMES, status_values
+
+
+class Player(StageNode):
+    """Publishes image and gaze/trial, and hears the outcome on gaze/status."""
+
+    def __init__(self, name: str, parameters: tuple[str, ...]) -> None:
+        super().__init__(name, parameters)
+        self._stamp = 0
+        self._is_own_target = False
+        self._images = self.create_publisher(Image, "image", latched())
+        self._announce = self.note_sender("gaze/trial", is_latched=True)
+        self.create_subscription(DiagnosticStatus, "gaze/status", self._on_status, latched(10))
+
+    def play(self, frame: Pixels, **trial: Any) -> None:
+        """Publish a frame. A `target` or an `oracle` goes to the planner with it."""
+        self._stamp = max(self.get_clock().now().nanoseconds, self._stamp + 1)
+        self._is_own_target = "target" in trial
+        self._images.publish(stamped(fill_image(Image(), frame), self._stamp, "camera"))
+        self._announce({"stamp": self._stamp, **trial})
+
+    def ended(self, status: DiagnosticStatus) -> None:
+        """Take the outcome of a search of the frame that is playing."""
+        raise NotImplementedError
+
+    def _on_status(self, status: DiagnosticStatus) -> None:
+        if status.message in OUTCOMES and status_values(status)["stamp"] == self._stamp:
+            self.ended(status)
+        elif status.message == "error" and self._is_own_target:
+            raise SearchError(status_values(status)["reason"])
