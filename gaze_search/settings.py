@@ -27,7 +27,7 @@ def setting(
     limits: tuple[float, float] | None = None,
     live: bool = False,
 ) -> Any:
-    """Declare a setting, whose type is that of its default. A running node can change a `live` one."""
+    """Declare a setting of its default's type. A running node can change a `live` one."""
     return field(
         default=default,
         metadata={"description": description, "choices": choices, "limits": limits, "live": live},
@@ -118,7 +118,7 @@ class Settings(Declared):
     )
     max_fixations: int = setting(
         0,
-        "The budget of a search; 0 is 32 for `fast` and 7 for the others. With a head, of each view.",
+        "The budget of a search, or of each view of a head; 0 is 32 for `fast`, else 7.",
         limits=(0, 1000),
         live=True,
     )

@@ -88,7 +88,7 @@ class Room:
 
     @classmethod
     def read(cls, source: Path, head: Head) -> "Room":
-        """Read a panorama, twice as wide as high, or hang a folder's photos from the edge inward."""
+        """Read a panorama, twice as wide as high, or hang photos from the edge inward."""
         places = sorted(wall_places(head), key=lambda place: -abs(place.pan) - abs(place.tilt) / 9)
         photos = []
         for _, frame in zip(places, read_frames([source]), strict=False):
@@ -163,4 +163,4 @@ def _paint(
     target = image[top : top + fine.shape[0], left : left + fine.shape[1]]
     if target.size:
         fine = fine[: target.shape[0], : target.shape[1]]
-        cv2.remap(source, fine, None, cv2.INTER_LINEAR, target, border)  # type: ignore[call-overload]
+        cv2.remap(source, fine, None, cv2.INTER_LINEAR, target, border)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from gaze_search.bench.table import Row, json_line, markdown, write_report
 from gaze_search.cli.options import Commands, add_settings, given_settings, positive
-from gaze_search.settings import Settings
+from gaze_search.settings import HeadSettings, Settings
 
 
 def add_to(commands: Commands) -> None:
@@ -22,6 +22,20 @@ def add_to(commands: Commands) -> None:
     speed.add_argument("--image", type=Path, help="The photo to scale and search; else a sample.")
     add_settings(speed)
     speed.set_defaults(run=_speed)
+
+    head = _benchmark(benchmarks, "head", "a simulated head, beside a raster sweep", "photos")
+    head.add_argument("folder", type=Path, metavar="DIR", help="Photos with COCO-format boxes.")
+    head.add_argument("--head", default="tiago", help="The head's profile. Default: tiago")
+    head.add_argument(
+        "--targets",
+        type=positive,
+        default=6,
+        metavar="N",
+        help="Present, and absent, in each room.",
+    )
+    add_settings(head, HeadSettings, omit=("head", "field_of_view", "memory_seconds", "frame_rate"))
+    add_settings(head, omit=("threshold",))
+    head.set_defaults(run=_head)
 
     coco = _benchmark(benchmarks, "coco", "found rates and times on COCO-format boxes", "photos")
     coco.add_argument("folder", type=Path, metavar="DIR", help="Or the annotation file itself.")
@@ -56,6 +70,17 @@ def _speed(arguments: argparse.Namespace) -> int:
 
     settings = Settings(**given_settings(arguments))
     return _print(arguments, settings, run_speed(settings, arguments.image, arguments.limit or 20))
+
+
+def _head(arguments: argparse.Namespace) -> int:
+    from gaze_search.bench.head_runner import run_head
+    from gaze_search.head_profiles import load_head
+    from gaze_search.searcher import Searcher
+
+    head = load_head(HeadSettings(**given_settings(arguments, HeadSettings)))
+    searcher = Searcher(**given_settings(arguments))
+    rows = run_head(arguments.folder, searcher, head, arguments.limit, arguments.targets)
+    return _print(arguments, searcher.settings, rows)
 
 
 def _coco(arguments: argparse.Namespace) -> int:

@@ -53,8 +53,8 @@ class GazeClient:
         """Search, and return the result. On a timeout or Ctrl-C, the search is cancelled.
 
         Raises:
-            SearchError: The target is unknown, the head stuck or yielded, another program cancelled or replaced the
-                search, or there was no result in `timeout` seconds.
+            SearchError: The target is unknown, the head stuck or yielded, another program
+                cancelled or replaced the search, or there was no result in `timeout` seconds.
         """
         if not target.strip():
             raise SearchError("the target is empty; name a class, such as cup")

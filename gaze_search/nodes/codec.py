@@ -127,10 +127,12 @@ def _rebuild_observation(values: Any, arrays: Arrays) -> Observation:
 
 
 def _flatten_belief(belief: Belief | WorldBelief) -> tuple[Any, Arrays]:
-    frame, pose, arrays = belief, None, {}
-    if isinstance(frame, WorldBelief):
-        arrays = {f"world_{name}": getattr(frame, name) for name in _WORLD_LAYERS}
-        frame, pose = frame.frame, frame.pose
+    frame, pose, arrays = belief.frame if isinstance(belief, WorldBelief) else belief, None, {}
+    if isinstance(belief, WorldBelief):
+        pose, arrays = (
+            belief.pose,
+            {f"world_{name}": getattr(belief, name) for name in _WORLD_LAYERS},
+        )
     arrays |= {name: getattr(frame, name) for name in _FRAME_LAYERS}
     return (frame.view, frame.fixations, pose), arrays
 

@@ -24,7 +24,7 @@ class Foveator(StageNode):
         self._fovea = make_fovea(self.settings)
         self._request: tuple[codec.Envelope, Fixation | None] | None = None
         self._opened: Shot | None = None
-        self._well_at, self._checked_at = time.monotonic(), 0.0
+        self._well_at = self._checked_at = 0.0
         self._send = self.sender(codec.GLIMPSE)
         self._report = self.note_sender("gaze/camera")
         self._eye = Eye(self, self._look)
@@ -62,6 +62,7 @@ class Foveator(StageNode):
 
     def _beat(self) -> None:
         eye, now = self._eye, time.monotonic()
+        self._well_at = self._well_at or now  # Counted from the first spin, not from loading.
         # Checking decodes a frame, so it is rare, and left out while looks succeed.
         if now - self._checked_at > 0.5 and now - self._well_at > 0.5:
             self._checked_at, problem = now, eye.problem()

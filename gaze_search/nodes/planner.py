@@ -31,6 +31,11 @@ from gaze_search.nodes.status import status_message
 _OWN_SETTINGS = ("target", "threshold", "max_fixations", "seed", "track", "patrol", "passive")
 _ROLE_SETTINGS = ("lockstep", "simulate", "once", "json")
 _LOOKS_KEPT = 10_000
+_STAGES = {
+    "foveator": codec.GLIMPSE.name,
+    "detector": codec.OBSERVATION.name,
+    "fuser": codec.BELIEF.name,
+}
 
 
 @dataclass
@@ -288,12 +293,7 @@ class Planner(StageNode):
         if search is None:
             return
         if time.perf_counter() - search.asked > 1:
-            stages = {
-                "foveator": codec.GLIMPSE,
-                "detector": codec.OBSERVATION,
-                "fuser": codec.BELIEF,
-            }
-            gone = [name for name, topic in stages.items() if not self.count_publishers(topic.name)]
+            gone = [name for name, topic in _STAGES.items() if not self.count_publishers(topic)]
             reason = f"the {gone[0]} is not running" if gone else self._camera.get("problem", "")
             reason = reason or self._neck.problem()
         if reason and self._state != ("waiting", reason):

@@ -121,8 +121,8 @@ class Simulator(StageNode):
         if self.settings.plot and self._views:
             head, room = self._body.head, self._body.room
             (left, right), (down, up) = head.pan.span, head.tilt.span
-            pans = left - 0.7, right + 0.7
-            tilts = max(down - 0.45, -math.pi / 2), min(up + 0.45, math.pi / 2)
+            pans = left - 0.4, right + 0.4
+            tilts = max(down - 0.2, -math.pi / 2), min(up + 0.2, math.pi / 2)
             backdrop = Backdrop(room.unrolled(pans, tilts, 1400), pans, tilts, room.render)
             draw = partial(draw_sweep, backdrop, self._views, result)
             save_pictures(Path(self.settings.plot).expanduser(), draw, len(self._views))

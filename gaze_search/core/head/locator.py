@@ -39,7 +39,7 @@ class Locator:
             return f"no joint states arrive on {topic}"
         if missing := [name for name in wanted if name not in joints.names_seen]:
             seen = ", ".join(list(joints.names_seen)[:30])
-            return f"{topic} has no joint {' or '.join(missing)}, only {seen}; check the head's profile"
+            return f"{topic} has no {' or '.join(missing)}, only {seen}; check the head's profile"
         if not joints.stamps:
             return f"{topic} gives no valid positions for {' and '.join(wanted)} in one message"
         lead = (stamp - joints.stamps[-1]) / 1e9

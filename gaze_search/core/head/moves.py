@@ -5,10 +5,9 @@ import math
 from collections.abc import Sequence
 from typing import Protocol
 
-import cv2
 import numpy as np
 
-from gaze_search.core.arrays import Floats
+from gaze_search.core.arrays import Flags, Floats
 from gaze_search.core.head import sphere
 from gaze_search.core.head.lens import Lens
 from gaze_search.core.head.pose import Angles, yaw_matrix
@@ -23,7 +22,6 @@ _OUT_OF_REACH = 0.2
 _SLIVER = 0.02
 """The share of a view below which what is left unseen does not hold up `absent`."""
 _WORTH_A_MOVE = 0.1
-Q = dict(edge=1.0)
 
 
 class MovePolicy(Protocol):
@@ -53,14 +51,14 @@ class Viewpoints:
                 cells.append(rows * sphere.COLUMNS + (columns - shift) % sphere.COLUMNS)
         self._cells = np.concatenate(cells)
         self._owners = np.repeat(np.arange(len(cells)), [len(own) for own in cells])
-        self.view_area = float(self.totals(sphere.AREAS).max())
-        self.is_visible = np.bincount(self._cells, minlength=len(sphere.AREAS)) > 0
+        is_visible = np.bincount(self._cells, minlength=len(sphere.AREAS)) > 0
 
         (left, right), (down, up) = head.pan.span, head.tilt.span
         within_tilt = (down <= sphere.TILTS) & (up >= sphere.TILTS)
         within = np.outer(within_tilt, (sphere.PANS - left) % math.tau <= right - left).ravel()
-        prior = np.where(within, 1, _OUT_OF_REACH) * sphere.AREAS * self.is_visible
-        self.prior: Floats = 0.5 * prior / max(prior.sum(), 1e-12)
+        self._areas = np.where(within, 1, _OUT_OF_REACH) * sphere.AREAS * is_visible
+        self._view_area = float(self.totals(self._areas).max())
+        self.prior: Floats = 0.5 * self._areas / max(self._areas.sum(), 1e-12)
 
     def totals(self, grid: Floats) -> Floats:
         """Return the sum of a flat grid over each viewpoint's cells."""
@@ -68,9 +66,9 @@ class Viewpoints:
             np.bincount(self._owners, grid[self._cells], len(self.angles)), np.float64
         )
 
-    def is_open(self, hidden: Floats) -> np.ndarray:
+    def is_open(self, hidden: Floats) -> Flags:
         """Say for each viewpoint whether it shows more than a sliver that is still unseen."""
-        return self.totals(sphere.AREAS * (hidden > 0)) > _SLIVER * self.view_area
+        return self.totals(self._areas * (hidden > 0)) > _SLIVER * self._view_area
 
 
 @functools.lru_cache(4)
@@ -94,9 +92,7 @@ class GainPerSecond:
         """Return the best move that this search has not made yet."""
         head, pose = self._head, belief.pose
         stops, hidden = viewpoints(head, pose.lens), hidden_from_base(belief)
-        done = (1.0 - (hidden > 0) * stops.is_visible).reshape(sphere.ROWS, -1)
-        tidy = 1 + Q["edge"] * cv2.blur(done, (9, 9)).ravel()
-        gains = stops.totals(stops.prior * hidden * tidy) * stops.is_open(hidden)
+        gains = stops.totals(stops.prior * hidden) * stops.is_open(hidden)
 
         leads = ~belief.is_examined & (belief.probability >= _WORTH_A_MOVE)
         directions = belief.directions[leads] @ yaw_matrix(pose.yaw)

@@ -59,7 +59,7 @@ class Pose(NamedTuple):
     roll: float = 0.0
     """What the quarter turns leave of the camera's roll."""
     origin: tuple[float, ...] = (0.0, 0.0, 0.0)
-    """The camera's place, in the base's axes, from where the pan axis meets the tilt axis's level."""
+    """The camera's place, in the base's axes, from the pan axis at the tilt axis's height."""
     yaw: float = 0.0
     """Of the base, in the world."""
     driven: float = 0.0

@@ -57,13 +57,16 @@ class Joint(NamedTuple):
         return (self.lower, self.upper) if self.sign > 0 else (-self.upper, -self.lower)
 
 
+_NO_JOINT = Joint("", 0.0, 0.0)
+
+
 @dataclass(frozen=True)
 class Head:
     """A head profile. docs/heads.md describes the fields; lengths are metres."""
 
     interface: str = "none"
-    pan: Joint = Joint("", 0.0, 0.0)
-    tilt: Joint = Joint("", 0.0, 0.0)
+    pan: Joint = _NO_JOINT
+    tilt: Joint = _NO_JOINT
     speed: float = 1.0
     tolerance: float = 0.03
     command: str = ""

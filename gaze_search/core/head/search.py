@@ -130,9 +130,9 @@ class HeadSearch:
 
     def _nearest_to_centre(self, belief: WorldBelief, threshold: float) -> tuple[Sighting, float]:
         frame, lens, row = belief.frame, belief.pose.lens, 0
-        # Of several instances, stay with the one that we turned to.
+        # Of several about equally likely instances, stay with the one that we turned to.
         if self._centring_moves or self.sighting:
-            boxes = frame.boxes[frame.probability >= threshold]
+            boxes = frame.boxes[frame.probability >= max(threshold, 0.75 * frame.probability[0])]
             aim = (
                 box_centre(self.sighting.box) if self.sighting and not self._can_move else lens[4:6]
             )
