@@ -6,6 +6,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from gaze_search.bench.table import Row, json_line, markdown, write_report
+from gaze_search.cli import bench_search18
 from gaze_search.cli.options import Commands, add_settings, given_settings, positive
 from gaze_search.settings import Settings
 
@@ -41,6 +42,8 @@ def add_to(commands: Commands) -> None:
     )
     add_settings(coco, omit=("threshold",))
     coco.set_defaults(run=_coco)
+
+    bench_search18.add_to(benchmarks)
 
 
 def _benchmark(benchmarks: Commands, name: str, purpose: str, unit: str) -> argparse.ArgumentParser:

@@ -1,0 +1,7 @@
+"""`gaze-search pcs`"""
+
+from gaze_search.cli.options import Commands
+
+
+def add_to(commands: Commands) -> None:
+    """Add the command."""

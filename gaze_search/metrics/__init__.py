@@ -1,0 +1,1 @@
+"""Measures that the search benchmark and PCS share."""
