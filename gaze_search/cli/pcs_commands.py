@@ -1,0 +1,159 @@
+"""What each `gaze-search pcs` command does. Torch is imported once the data has been checked."""
+
+import json
+import logging
+import os
+from argparse import Namespace
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+from gaze_search import exits
+from gaze_search.bench.table import FORMAT_VERSION, Row, json_line, markdown
+from gaze_search.cli.options import given_settings
+from gaze_search.errors import SettingError
+from gaze_search.files import written_whole
+from gaze_search.pcs.options import PAPER_SEEDS, Hardware, Screen, Training, with_recipe
+from gaze_search.pcs.results import tables
+from gaze_search.pcs.splits import Split, split_survey
+from gaze_search.pcs.survey import Survey, read_gaze_only, read_groups, read_pairs
+from gaze_search.pcs.votes import read_votes, refuse_faults
+
+log = logging.getLogger(__name__)
+
+
+def train(arguments: Namespace) -> None:
+    """Train, and print the epoch that was kept."""
+    settings, hardware, split = _prepared(arguments)
+
+    from gaze_search.pcs import training
+    from gaze_search.pcs.machine import Cluster
+
+    with Cluster(hardware) as machine:
+        progress = training.train(split, settings, arguments.out, machine)
+        if machine.rank == 0:
+            _print(arguments, [{"run": str(arguments.out), **progress.best()}])
+
+
+def evaluate(arguments: Namespace) -> None:
+    """Print a run's accuracy and alignment."""
+    hardware = _hardware(arguments)
+    if not arguments.pairs and (arguments.images or arguments.maps or arguments.dataset):
+        raise SettingError("--images, --maps and --dataset describe a table; give --pairs too")
+    other = _survey(arguments) if arguments.pairs or arguments.gaze else None
+
+    from gaze_search.pcs import evaluation
+    from gaze_search.pcs.machine import Machine
+
+    _print(arguments, evaluation.evaluate(arguments.model, Machine(hardware), other))
+
+
+def compare(arguments: Namespace) -> None:
+    """Train every mode, and print and write the tables."""
+    given, hardware = given_settings(arguments, Training), _hardware(arguments)
+    survey = _survey(arguments)
+    groups = _groups(arguments, survey)
+    splits = arguments.splits or ["images", "pairs", *(["groups"] if groups else [])]
+    seeds = PAPER_SEEDS[: arguments.seeds]
+
+    from gaze_search.pcs.comparison import Comparison
+    from gaze_search.pcs.machine import Cluster
+
+    with Cluster(hardware) as machine:
+        comparison = Comparison(survey, groups, given, arguments.out, machine)
+        rows = comparison.run([*dict.fromkeys(arguments.modes)], [*dict.fromkeys(splits)], seeds)
+    if machine.rank == 0:
+        document = {"format_version": FORMAT_VERSION, "settings": given, "seeds": seeds}
+        stored = json.dumps(document | {"rows": rows}, indent=1)
+        for name, text in (("tables.md", _markdown(rows)), ("tables.json", stored)):
+            with written_whole(arguments.out / name) as draft:
+                draft.write_text(text + "\n", encoding="utf-8")
+        _print(arguments, rows)
+
+
+def score(arguments: Namespace) -> int:
+    """Score a folder. A photo that cannot be read is named, and makes the status 2."""
+    hardware = _hardware(arguments)
+
+    from gaze_search.pcs.gallery import photos_to_score, score_photos
+    from gaze_search.pcs.scorer import Scorer
+
+    photos = photos_to_score(arguments.folder, arguments.out)
+    scorer = Scorer(arguments.model, hardware.threads, hardware.precision)
+    results = score_photos(scorer, arguments.folder, photos, arguments.out, exits.complain)
+    for result in results:
+        print(
+            json.dumps(asdict(result)) if arguments.json else f"{result.score:+.2f} {result.image}"
+        )
+    log.info("the gallery is %s", arguments.out / "index.html")
+    return 0 if len(results) == len(photos) else exits.FAILED
+
+
+def gaze_maps(arguments: Namespace) -> None:
+    """Convert recordings, and print how much was written."""
+    from gaze_search.pcs.ogama import write_gaze_maps
+
+    screen = Screen(**given_settings(arguments, Screen))
+    counts = write_gaze_maps(arguments.folder, arguments.out, screen)
+    _print(arguments, [{**counts, "sigma_pixels": screen.sigma}])
+
+
+def trueskill(arguments: Namespace) -> None:
+    """Print TrueSkill's accuracy on held-out rows."""
+    from gaze_search.pcs.skill import held_out_accuracy
+
+    votes, faults = read_votes(arguments.pairs, arguments.dataset)
+    refuse_faults(faults, arguments.skip_bad)
+    _print(arguments, [held_out_accuracy(votes, PAPER_SEEDS[: arguments.seeds])])
+
+
+def speed(arguments: Namespace) -> None:
+    """Print the time of an epoch in each loop."""
+    settings, hardware, split = _prepared(arguments)
+
+    from gaze_search.pcs.machine import Machine
+    from gaze_search.pcs.speed import time_epochs
+
+    _print(arguments, time_epochs(split.train, settings, Machine(hardware), arguments.steps))
+
+
+def _hardware(arguments: Namespace) -> Hardware:
+    if os.environ.get("RANK", "0") != "0":  # One process of several speaks for them all.
+        logging.getLogger("gaze_search").setLevel(logging.ERROR)
+    return Hardware(**given_settings(arguments, Hardware))
+
+
+def _survey(arguments: Namespace) -> Survey:
+    a = arguments
+    pairs = read_pairs(a.pairs, a.images, a.maps, a.dataset, a.skip_bad) if a.pairs else []
+    return Survey(pairs, read_gaze_only(a.gaze, a.skip_bad) if a.gaze else [])
+
+
+def _groups(arguments: Namespace, survey: Survey) -> dict[Path, str] | None:
+    path = arguments.groups
+    return read_groups(path, arguments.group_column, survey.pairs) if path else None
+
+
+def _prepared(arguments: Namespace) -> tuple[Training, Hardware, Split]:
+    given, hardware = given_settings(arguments, Training), _hardware(arguments)
+    settings = with_recipe(({"split": "groups"} if arguments.groups else {}) | given)
+    survey = _survey(arguments)
+    split = split_survey(survey, settings, _groups(arguments, survey))
+    if lack := split.lack_of_gaze(settings.mode):
+        log.warning("%s, so it trains as the baseline does", lack)
+    log.info(
+        "split by %s: %d pairs to train on, %d to validate, %d to test",
+        settings.split,
+        *(len(part.pairs) for part in split),
+    )
+    return settings, hardware, split
+
+
+def _markdown(rows: Sequence[Row]) -> str:
+    return "\n\n".join(
+        f"{title}\n\n{markdown(table)}".lstrip() for title, table in tables(rows).items()
+    )
+
+
+def _print(arguments: Namespace, rows: Sequence[Row]) -> None:
+    print("\n".join(map(json_line, rows)) if arguments.json else _markdown(rows))

@@ -1,0 +1,13 @@
+"""A trained run's attention as the planner's prior, so that the head looks as a cyclist would."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from gaze_search.core.arrays import Floats, Pixels
+from gaze_search.pcs.scorer import Scorer
+
+
+def load_prior(run: Path, threads: int) -> Callable[[Pixels], Floats]:
+    """Return a function from an RGB image to a non-negative grid that covers all of it."""
+    scorer = Scorer(run, threads)
+    return lambda pixels: scorer.score(pixels).attention

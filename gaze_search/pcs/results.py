@@ -1,0 +1,75 @@
+"""Scores of single test items, and their means with 95% intervals."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import stats
+
+from gaze_search.metrics.intervals import bootstrap
+
+Scores = dict[str, list[tuple[str, float]]]
+"""For each metric, each test item (a pair of images, or an image) and its score."""
+Row = dict[str, str | int | float | None]
+
+
+def summary(seeds: Sequence[Scores]) -> Row:
+    """Return each metric's mean, and as NAME_ci the half-width of its 95% interval.
+
+    That joins, in quadrature, a bootstrap over test items and Student's interval over seeds.
+    """
+    row: Row = {}
+    for metric in dict.fromkeys(name for scores in seeds for name in scores):
+        each = [scores[metric] for scores in seeds if scores.get(metric)]
+        if not each:
+            continue
+        items, values = zip(*(entry for entries in each for entry in entries), strict=True)
+        _, low, high = bootstrap(values, items)
+        means = [np.mean([value for _, value in entries]) for entries in each]
+        between = stats.t.ppf(0.975, len(means) - 1) * stats.sem(means) if len(means) > 1 else 0
+        row[metric] = float(np.mean(means))
+        row[f"{metric}_ci"] = (
+            None if low is None or high is None else math.hypot((high - low) / 2, between)
+        )
+    return row
+
+
+def tables(rows: Sequence[Row]) -> dict[str, list[Row]]:
+    """Return the rows as the paper's tables, by title. Other rows stay one table with none."""
+    labels = ("method", "split", "seeds")
+    accuracy = ("ranking_accuracy", "classification_accuracy", "pairs", "rows")
+    standard = ("auc", "nss", "cc", "emd", "sim", "kl", "ig")
+    layouts = {
+        "Accuracy, %": (labels, accuracy),
+        "Attention against gaze, on the patch grid as the authors compute it": (
+            (*labels, "attention", "maps"),
+            tuple(f"grid_{name}" for name in standard),
+        ),
+        "Attention against gaze, in the standard forms": (
+            (*labels, "attention", "fixations"),
+            standard,
+        ),
+    }
+    result = {}
+    for title, (first, figures) in layouts.items():
+        table: list[Row] = []
+        for row in map(_readable, rows):
+            cells = {key.removeprefix("grid_"): row[key] for key in first + figures if key in row}
+            if any(key in row for key in figures) and cells not in table:
+                table.append(cells)
+        if table:
+            result[title] = table
+    return result or {"": list(rows)}
+
+
+def _readable(row: Row) -> Row:
+    """Return a row with each figure and its interval in one cell, and accuracies in percent."""
+    cells: Row = {}
+    for name, value in row.items():
+        if f"{name}_ci" in row:
+            scale, digits = (100, 1) if name.endswith("accuracy") else (1, 3)
+            figures = (x for x in (value, row[f"{name}_ci"]) if isinstance(x, float))
+            cells[name] = " ± ".join(f"{scale * figure:.{digits}f}" for figure in figures)
+        elif not name.endswith("_ci"):
+            cells[name] = value
+    return cells

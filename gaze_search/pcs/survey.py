@@ -1,0 +1,164 @@
+"""What is trained on: pairs of images with a choice, and images that have only gaze."""
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from PIL import Image
+from tqdm import tqdm
+
+from gaze_search.cameras.files import IMAGE_SUFFIXES
+from gaze_search.errors import DatasetError, GazeSearchError, first_line
+from gaze_search.pcs.gaze import read_map
+from gaze_search.pcs.tables import read_table
+from gaze_search.pcs.votes import read_votes, refuse_faults
+
+
+class View(NamedTuple):
+    """An image, and the map of one viewing of it if there is one."""
+
+    image: Path
+    gaze: Path | None = None
+
+
+class Pair(NamedTuple):
+    """One judgment: -1 for left, 0 for a tie, 1 for right."""
+
+    left: View
+    right: View
+    choice: int
+
+    def swapped(self) -> "Pair":
+        """Return the same judgment with the sides exchanged."""
+        return Pair(self.right, self.left, -self.choice)
+
+
+@dataclass(frozen=True)
+class Survey:
+    """A whole data set, or one part of its split."""
+
+    pairs: list[Pair]
+    gaze_only: list[View] = field(default_factory=list)
+
+    @property
+    def views(self) -> list[View]:
+        """Every view once: those of the pairs, then the others."""
+        sides = (view for pair in self.pairs for view in pair[:2])
+        return list(dict.fromkeys([*sides, *self.gaze_only]))
+
+    @property
+    def gazed(self) -> list[View]:
+        """The views that have a map."""
+        return [view for view in self.views if view.gaze]
+
+
+def read_pairs(
+    path: Path,
+    images: Path | None = None,
+    maps: Path | None = None,
+    dataset: str = "",
+    skip_bad: bool = False,
+) -> list[Pair]:
+    """Read a table of pairs, find its files and check them.
+
+    Without `images` and `maps`, files are sought where the PCS release has them, and beside the
+    table. One layout must serve the whole table, so that no row gets another city's `1.jpg`.
+    """
+    votes, faults = read_votes(path, dataset)
+    homes = [images] if images else [path.absolute().parent, path.resolve().parent.parent]
+    roots = [home / inner for home in homes for inner in ("images", "")]
+    names = [(vote.dataset, name) for vote in votes for name in vote.images]
+    found = _locate(names, [(root, nested) for nested in (True, False) for root in roots])
+    homes = [maps] if maps else [path.absolute().parent, path.resolve().parent.parent]
+    roots = [home / inner for home in homes for inner in ("", "maps", "gaze_maps/864x508")]
+    names = [("", name) for vote in votes for name in vote.gaze or ()]
+    found_maps = _locate(names, [(root, False) for root in roots])
+
+    lines: dict[Pair, int] = {}
+    pairs = []
+    for vote in votes:
+        gaze = [found_maps["", name] for name in vote.gaze] if vote.gaze else [None, None]
+        left, right = (found[vote.dataset, name] for name in vote.images)
+        pairs.append(Pair(View(left, gaze[0]), View(right, gaze[1]), vote.choice))
+        lines.setdefault(pairs[-1], vote.line)
+    bad = _bad_files(Survey(pairs).views)
+    unlisted = dict(bad)
+    for pair, line in lines.items():
+        files = [file for file in (*pair.left, *pair.right) if file]
+        faults += [f"{path}, line {line}: {unlisted.pop(f)}" for f in files if f in unlisted]
+    refuse_faults(faults, skip_bad)
+    return [pair for pair in pairs if bad.keys().isdisjoint((*pair.left, *pair.right))]
+
+
+def read_gaze_only(folder: Path, skip_bad: bool = False) -> list[View]:
+    """Pair each file of FOLDER/maps with the image of the same stem in FOLDER/images."""
+    images = {file.stem: file for file in files_in(folder / "images", IMAGE_SUFFIXES)}
+    maps = files_in(folder / "maps", IMAGE_SUFFIXES | {".npy"})
+    if not maps:
+        raise DatasetError(f"{folder}: no gaze maps; it needs images/NAME.jpg and maps/NAME.png")
+    faults = [f"{file}: no image has its name" for file in maps if file.stem not in images]
+    if len(images) < len(files_in(folder / "images", IMAGE_SUFFIXES)):
+        raise DatasetError(f"{folder / 'images'}: two images have the same stem; rename one")
+    views = [View(images[m.stem].resolve(), m.resolve()) for m in maps if m.stem in images]
+    bad = _bad_files(views)
+    refuse_faults([*faults, *bad.values()], skip_bad)
+    return [view for view in views if bad.keys().isdisjoint(view)]
+
+
+def read_groups(path: Path, column: str, pairs: Sequence[Pair]) -> dict[Path, str]:
+    """Return each image's group, from a table with the columns `image` and `column`."""
+    table = read_table(path, ("image", column), {})
+    named = {Path(n).parts: g for n, g in zip(table["image"], table[column], strict=True) if g}
+    groups = {}
+    for image, _ in Survey(list(pairs)).views:
+        endings = (image.parts[start:] for start in range(len(image.parts)))
+        group = next((named[ending] for ending in endings if ending in named), None)
+        if group is None:
+            raise DatasetError(f"{path}: gives no {column} for {image.name}; add it")
+        groups[image] = group.casefold()
+    return groups
+
+
+def files_in(folder: Path, suffixes: set[str]) -> list[Path]:
+    """Return the files of these kinds below a folder, in name order and without hidden ones."""
+    return sorted(
+        path
+        for path in folder.rglob("*")
+        if path.suffix.lower() in suffixes and not path.is_dir()
+        if not any(part.startswith(".") for part in path.relative_to(folder).parts)
+    )
+
+
+def _locate(
+    names: Iterable[tuple[str, str]], layouts: list[tuple[Path, bool]]
+) -> dict[tuple[str, str], Path]:
+    keys = list(dict.fromkeys(names))
+
+    def paths(layout: tuple[Path, bool]) -> list[Path]:
+        root, is_nested = layout
+        return [root / (source * is_nested) / name.replace("\\", "/") for source, name in keys]
+
+    best = max(layouts, key=lambda layout: sum(map(os.path.isfile, paths(layout))))
+    return {key: Path(os.path.abspath(path)) for key, path in zip(keys, paths(best), strict=True)}
+
+
+def _bad_files(views: Sequence[View]) -> dict[Path, str]:
+    is_map = {file: bool(at) for view in views for at, file in enumerate(view) if file}
+    bad = {}
+    for file in tqdm(is_map, "checking files", leave=False, disable=None):
+        try:
+            if not os.path.isfile(file):
+                bad[file] = f"{file} is missing"
+            elif is_map[file]:
+                read_map(file)
+            else:
+                with Image.open(file) as image:
+                    image.draft("RGB", (1, 1))  # Finds a cut JPEG in a fraction of the time.
+                    image.load()
+        except GazeSearchError as error:
+            bad[file] = str(error)
+        except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+            bad[file] = f"{file} cannot be read ({first_line(error)})"
+    return bad
