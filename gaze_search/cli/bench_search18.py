@@ -1,7 +1,137 @@
-"""`gaze-search bench coco-search18`"""
+"""`gaze-search bench coco-search18` and `bench variants`"""
 
-from gaze_search.cli.options import Commands
+import argparse
+import logging
+from pathlib import Path
+
+from gaze_search.bench.table import json_line, markdown
+from gaze_search.cli.options import Commands, add_settings, given_settings, positive
+from gaze_search.cli.scanpath_options import add_scoring, print_rows, reading_humans
+from gaze_search.errors import SettingError
+from gaze_search.settings import PRESETS, Settings
+
+_SEARCHING = [preset for preset, parts in PRESETS.items() if parts["planner"] != "free"]
+_SWEEP = "0.05,0.1,0.156,0.25,0.5"
+_log = logging.getLogger(__name__)
 
 
 def add_to(benchmarks: Commands) -> None:
-    """Add the benchmark."""
+    """Add the benchmarks."""
+    parser = benchmarks.add_parser(
+        "coco-search18",
+        help="compare the presets' scanpaths with people's",
+        description="Run the presets on COCO-Search18, or on a part of it. A rerun resumes.",
+    )
+    parser.add_argument("folder", type=Path, metavar="DIR", help="Holds fixations and images.")
+    parser.add_argument(
+        "--preset",
+        dest="presets",
+        default="base,calib,pred,fast",
+        metavar="A,B",
+        help="Default: %(default)s",
+    )
+    parser.add_argument(
+        "--split", choices=["test", "valid", "train"], help="Default: test and valid."
+    )
+    parser.add_argument("--condition", choices=["present", "absent"], help="Default: both.")
+    parser.add_argument("--limit", type=positive, metavar="N", help="Use N cases.")
+    parser.add_argument(
+        "--report", type=Path, metavar="DIR", help="Write the scanpaths and an HTML report there."
+    )
+    parser.add_argument(
+        "--sweep",
+        metavar="A,B|none",
+        help=f"Also run base at each eta. Default: {_SWEEP} with --report, else none.",
+    )
+    parser.add_argument(
+        "--predictions",
+        type=Path,
+        action="append",
+        metavar="FILE",
+        help="Others' scanpaths to score too; repeat for more. Default: DIR/predictions/*.json",
+    )
+    parser.add_argument(
+        "--no-conditional",
+        action="store_true",
+        help="Skip cNSS, cIG and cAUC, which replay every human fixation.",
+    )
+    parser.add_argument(
+        "--baseline-sigma",
+        type=int,
+        choices=range(1, 101),
+        default=24,
+        metavar="1..100",
+        help="The blur of cIG's baseline, in pixels of 512x320. Default: 24",
+    )
+    parser.add_argument(
+        "--baseline-pooled", action="store_true", help="One baseline for all tasks, not one each."
+    )
+    add_scoring(parser)
+    add_settings(parser, omit=("preset", "planner", "prior"))
+    parser.set_defaults(run=_search18)
+
+    purpose = "time what base, calib and pred do with a fixation's detections"
+    parser = benchmarks.add_parser("variants", help=purpose, description=purpose.capitalize() + ".")
+    parser.add_argument("--image", type=Path, help="The photo to scale and search; else a sample.")
+    parser.add_argument("--limit", type=positive, default=50, metavar="N", help="Use N rounds.")
+    parser.add_argument("--json", action="store_true", help="Print one JSON line for each method.")
+    add_settings(parser, omit=("preset", "planner", "prior", "threshold"))
+    parser.set_defaults(run=_variants)
+
+
+def _search18(arguments: argparse.Namespace) -> int:
+    from gaze_search.bench.search18.dataset import HELD_OUT, read_search18
+    from gaze_search.bench.search18.runner import Plan, run_search18
+    from gaze_search.bench.search18.workers import own_detector, shared_among
+    from gaze_search.metrics.humans import CONDITIONS
+    from gaze_search.metrics.problems import log_problems
+
+    settings = shared_among(Settings(**given_settings(arguments)), arguments.jobs)
+    presets = _words(arguments.presets)
+    if not presets or not set(presets) <= set(_SEARCHING):
+        raise SettingError(
+            f"--preset takes some of {','.join(_SEARCHING)}, not {arguments.presets!r}"
+        )
+    sweep = _words(arguments.sweep or (_SWEEP if arguments.report else ""))
+    plan = Plan(
+        presets=presets,
+        conditional=not arguments.no_conditional,
+        sweep=sorted({Settings.from_mapping({"eta": eta}).eta for eta in sweep if eta != "none"}),
+        predictions=arguments.predictions,
+        frame=arguments.frame,
+        semantic_maps=arguments.semantic_maps,
+        clusters=arguments.clusters,
+        baseline_sigma=arguments.baseline_sigma,
+        baseline_pooled=arguments.baseline_pooled,
+        jobs=arguments.jobs,
+    )
+    if arguments.report:
+        arguments.report.mkdir(parents=True, exist_ok=True)  # Fail now, not after the run.
+    dataset = read_search18(
+        arguments.folder,
+        own_detector(settings).classes,
+        splits=[arguments.split] if arguments.split else HELD_OUT,
+        conditions=[arguments.condition] if arguments.condition else CONDITIONS,
+        limit=arguments.limit,
+        **reading_humans(arguments),
+    )
+    outcome = run_search18(dataset, settings, plan)
+    log_problems(outcome.problems)
+    print_rows(outcome.rows, arguments.json)
+    if arguments.report:
+        from gaze_search.bench.search18.report import write_report
+
+        _log.info("the report is %s", write_report(arguments.report, outcome))
+    return 0
+
+
+def _words(text: str) -> list[str]:
+    return list(dict.fromkeys(text.lower().replace(",", " ").split()))
+
+
+def _variants(arguments: argparse.Namespace) -> int:
+    from gaze_search.bench.search18.timing import time_variants
+
+    rows = time_variants(Settings(**given_settings(arguments)), arguments.image, arguments.limit)
+    print("\n".join(map(json_line, rows)) if arguments.json else markdown(rows))
+    return 0

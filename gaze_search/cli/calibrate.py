@@ -1,7 +1,82 @@
 """`gaze-search calibrate`"""
 
-from gaze_search.cli.options import Commands
+import argparse
+import re
+from pathlib import Path
+
+from gaze_search.bench.table import json_line, markdown
+from gaze_search.cli.options import Commands, add_settings, given_settings, positive
+from gaze_search.cli.scanpath_options import add_jobs
+from gaze_search.errors import SettingError
+from gaze_search.settings import Settings
+
+_UNUSED = ("preset", "planner", "threshold", "max_fixations", "calibration", "prior")
 
 
 def add_to(commands: Commands) -> None:
     """Add the command."""
+    parser = commands.add_parser(
+        "calibrate",
+        help="fit the sensor model of the calib and pred presets",
+        description="Fit a detector's sensor model on COCO-format photos. A rerun resumes.",
+    )
+    parser.add_argument("folder", type=Path, metavar="DIR", help="Or the annotation file itself.")
+    parser.add_argument("--out", type=Path, required=True, metavar="FILE")
+    parser.add_argument(
+        "--looks", type=positive, default=5, metavar="N", help="Fixations on each photo. Default: 5"
+    )
+    parser.add_argument(
+        "--size",
+        type=_size,
+        default="1680x1050",
+        metavar="WxH",
+        help="The size of the frames that you will search. Default: 1680x1050",
+    )
+    parser.add_argument(
+        "--exclude",
+        type=Path,
+        nargs="+",
+        default=[],
+        metavar="FIXATIONS",
+        help="Leave out the images of these COCO-Search18 fixation files.",
+    )
+    parser.add_argument(
+        "--tuning-half",
+        action="store_true",
+        help="Leave out the photos with odd ids, on which `bench coco` reports.",
+    )
+    parser.add_argument("--limit", type=positive, metavar="N", help="Use N photos.")
+    parser.add_argument("--json", action="store_true", help="Print the summary as a JSON line.")
+    add_jobs(parser)
+    add_settings(parser, omit=_UNUSED)
+    parser.set_defaults(run=_run)
+
+
+def _size(text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"(\d+)[xX×](\d+)", text)
+    if not match or not all(64 <= int(side) <= 8192 for side in match.groups()):
+        raise argparse.ArgumentTypeError(f"{text!r} is not WIDTHxHEIGHT, each from 64 to 8192")
+    return int(match[1]), int(match[2])
+
+
+def _run(arguments: argparse.Namespace) -> int:
+    from gaze_search.bench.calibrating import calibrate
+    from gaze_search.core.glimpse import View
+    from gaze_search.metrics.scanpaths import images_in
+
+    if arguments.out.is_dir():
+        raise SettingError(f"--out {arguments.out} is a folder; name a file")
+    arguments.out.parent.mkdir(parents=True, exist_ok=True)  # Fail now, not after the run.
+    summary = calibrate(
+        arguments.folder,
+        arguments.out,
+        Settings(preset="base", **given_settings(arguments)),
+        View(*arguments.size),
+        arguments.looks,
+        excluded={image for file in arguments.exclude for image in images_in(file)},
+        only_tuning_half=arguments.tuning_half,
+        limit=arguments.limit,
+        jobs=arguments.jobs,
+    )
+    print(json_line(summary) if arguments.json else markdown([summary]))
+    return 0

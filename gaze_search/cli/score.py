@@ -1,7 +1,69 @@
 """`gaze-search score`"""
 
+import argparse
+import logging
+from pathlib import Path
+
 from gaze_search.cli.options import Commands
+from gaze_search.cli.scanpath_options import add_scoring, print_rows, reading_humans
+
+_log = logging.getLogger(__name__)
 
 
 def add_to(commands: Commands) -> None:
     """Add the command."""
+    parser = commands.add_parser(
+        "score",
+        help="score any model's scanpaths against people's",
+        description="Score scanpaths in COCO-Search18's JSON format, beside people and chance.",
+    )
+    parser.add_argument("predictions", type=Path, nargs="+", metavar="PREDICTIONS")
+    parser.add_argument(
+        "--humans",
+        type=Path,
+        action="append",
+        required=True,
+        metavar="FIXATIONS",
+        help="A fixation file; repeat the option for more.",
+    )
+    parser.add_argument(
+        "--cut-humans",
+        action="store_true",
+        help="End each human scanpath at the target, as the literature's test file does.",
+    )
+    parser.add_argument(
+        "--report", type=Path, metavar="DIR", help="Also write the figures and all problems there."
+    )
+    add_scoring(parser)
+    parser.set_defaults(run=_run)
+
+
+def _run(arguments: argparse.Namespace) -> int:
+    from gaze_search.bench.search18.tables import write_figures
+    from gaze_search.metrics.humans import read_humans
+    from gaze_search.metrics.predictions import matched_cases, read_predictions, score_methods
+    from gaze_search.metrics.problems import Problem, log_problems
+    from gaze_search.metrics.scoring import Scorer
+
+    problems: list[Problem] = []
+    methods = read_predictions(arguments.predictions, problems, arguments.frame)
+    humans = read_humans(arguments.humans, problems, **reading_humans(arguments))
+    cases = matched_cases(methods, humans, problems)
+    cut = [case.cut() for case in cases]
+    if arguments.cut_humans:
+        cases = cut
+    elif sum(case.fixations for case in cut) < 0.99 * sum(case.fixations for case in cases):
+        _log.info("these people look on after the target; --cut-humans scores as the literature")
+    scorer = Scorer(
+        cases,
+        problems,
+        semantic_maps=arguments.semantic_maps,
+        clusters=arguments.clusters,
+        jobs=arguments.jobs,
+    )
+    rows = [row | {"problems": len(set(problems))} for row in score_methods(methods, scorer)]
+    log_problems(problems)
+    print_rows(rows, arguments.json)
+    if arguments.report:
+        write_figures(arguments.report, "score", rows, problems)
+    return 0

@@ -1,0 +1,167 @@
+"""`calibrate`: look at labelled photos at random, and fit the scores that each class gives."""
+
+import zlib
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from gaze_search.bench.coco import Photo, read_coco
+from gaze_search.bench.coco_runner import shared_classes
+from gaze_search.bench.search18.workers import content_name, own_detector, run_name, shared_among
+from gaze_search.bench.table import Row
+from gaze_search.calibration_file import Origin, save_calibration
+from gaze_search.cameras.images import read_image
+from gaze_search.core.arrays import Floats, Pixels
+from gaze_search.core.calibration import distance_levels, on_simplex
+from gaze_search.core.dirichlet import POOLING, ScoreSums
+from gaze_search.core.geometry import iou
+from gaze_search.core.glimpse import Fixation, View
+from gaze_search.core.observation import NO_TARGET
+from gaze_search.core.observer import Observer
+from gaze_search.core.presets import make_fovea
+from gaze_search.core.semantic import distinct_boxes
+from gaze_search.core.targets import class_index
+from gaze_search.errors import DatasetError, ImageError
+from gaze_search.metrics.problems import Problem, log_problems
+from gaze_search.metrics.resumption import digest, resumed
+from gaze_search.metrics.scanpaths import image_key
+from gaze_search.settings import Settings
+
+MATCHING_IOU = 0.5
+
+
+@dataclass(frozen=True)
+class Sampler:
+    """Collects one photo's detections of labelled objects."""
+
+    settings: Settings
+    view: View
+    looks: int
+    labels: dict[str, int]
+    """The detector's index of each of the dataset's classes that it has."""
+
+    def __call__(self, photo: Photo) -> dict[str, Any]:
+        """Return the detections' true `labels`, `levels` and `log_scores`, or an `error`."""
+        objects = [a for a in photo.annotations if a.name in self.labels and not a.is_crowd]
+        try:
+            frame, boxes = _letterboxed(photo, np.array([a.box for a in objects]), self.view)
+        except ImageError as error:
+            return {"error": str(error)}
+        fovea, observer = make_fovea(self.settings), Observer(own_detector(self.settings), False)
+        draw = np.random.default_rng((self.settings.seed, zlib.crc32(str(photo.id).encode())))
+        samples: dict[str, Any] = {"labels": [], "levels": [], "log_scores": []}
+        for x, y in (draw.random((self.looks, 2)) * self.view).tolist():
+            fixation = Fixation(x, y)
+            seen = observer.observe(fovea.look(frame, fixation), NO_TARGET).detections
+            seen = distinct_boxes(seen)
+            levels = distance_levels(seen.boxes, fixation, self.view)
+            for box, level, scores in zip(seen.boxes, levels, on_simplex(seen.scores), strict=True):
+                overlaps = [iou(box, true) for true in boxes]
+                if max(overlaps) >= MATCHING_IOU:
+                    samples["labels"].append(self.labels[objects[np.argmax(overlaps)].name])
+                    samples["levels"].append(int(level))
+                    samples["log_scores"].append(np.log(scores).round(4).tolist())
+        return samples
+
+
+def _letterboxed(photo: Photo, boxes: Floats, view: View) -> tuple[Pixels, Floats]:
+    """Return the photo centred on black, as COCO-Search18 shows it, and its boxes there."""
+    image = Image.fromarray(read_image(photo.path))
+    size = np.array([photo.width, photo.height])
+    if size.min() < 1 or abs(image.width / image.height * size[1] / size[0] - 1) > 0.02:
+        raise ImageError(
+            f"{photo.path}: {image.width}x{image.height}, but labelled as {size[0]}x{size[1]}"
+        )
+    scale = (np.array(view) / size).min()
+    corner = (np.array(view) - scale * size) / 2
+    return np.asarray(ImageOps.pad(image, view)), scale * boxes + np.tile(corner, 2)
+
+
+def calibrate(
+    location: Path,
+    out: Path,
+    settings: Settings,
+    view: View,
+    looks: int,
+    *,
+    excluded: Collection[str] = (),
+    only_tuning_half: bool = False,
+    limit: int | None = None,
+    jobs: int = 1,
+) -> Row:
+    """Fit a sensor model, write it to `out`, and return what it was fitted on.
+
+    Args:
+        location: A COCO-format folder or annotation file.
+        out: The file to write.
+        settings: Name the detector, the fovea and the seed.
+        view: Each photo is scaled and padded to this size.
+        looks: How many random fixations each photo gets.
+        excluded: The stems of image files to leave out.
+        only_tuning_half: Leave out the photos that `bench coco` reports on.
+        limit: Use only this many photos.
+        jobs: How many processes work at once.
+
+    Raises:
+        DatasetError: The dataset is malformed, or no detection matches a labelled object.
+    """
+    dataset, settings = read_coco(location), shared_among(settings, jobs)
+    detector = own_detector(settings)
+    labels = {
+        name: class_index(name, detector.classes)
+        for name in shared_classes(dataset, detector.classes)
+    }
+    photos = [
+        photo
+        for photo in dataset.photos
+        if image_key(photo.path.name) not in excluded
+        and (photo.is_for_tuning or not only_tuning_half)
+        and any(a.name in labels and not a.is_crowd for a in photo.annotations)
+    ][:limit]
+    sampler = Sampler(settings, view, looks, labels)
+    sums, used = _summed(sampler, photos, len(detector.classes), jobs)
+    if not sums.counts.any():
+        raise DatasetError(
+            f"no detection matched a labelled object in {len(used)} photos; "
+            "add photos, or check that the boxes are x, y, width, height"
+        )
+    summary: Row = {
+        "photos": len(used),
+        "unreadable_photos": len(photos) - len(used),
+        "looks": looks * len(used),
+        "detections": int(sums.counts.sum()),
+        "classes_seen": int(sums.counts.any(axis=1).sum()),
+        "thin_share": float((sums.counts < POOLING).mean()),
+    }
+    notes = {**summary, "view": view, "pooling": POOLING, "images": used}
+    save_calibration(out, sums.fit(), Origin.of(settings, detector), notes)
+    return summary
+
+
+def _summed(
+    sampler: Sampler, photos: Sequence[Photo], classes: int, jobs: int
+) -> tuple[ScoreSums, list[str]]:
+    problems = [
+        Problem("missing image, left out", str(p.path)) for p in photos if not p.path.is_file()
+    ]
+    photos = [photo for photo in photos if photo.path.is_file()]
+    run = run_name(sampler.settings, __file__), sampler.view, sampler.looks, sampler.labels
+    keys = [
+        digest(run, content_name(p.path), p.id, p.width, p.height, p.annotations) for p in photos
+    ]
+    sums, used = ScoreSums(classes), []
+    for photo, seen in zip(
+        photos, resumed("calibration", sampler, photos, keys, jobs), strict=True
+    ):
+        if "error" in seen:
+            problems.append(Problem("unreadable image, left out", seen["error"]))
+            continue
+        used.append(photo.path.name)
+        if seen["labels"]:
+            sums.add(*(np.array(seen[name]) for name in ("labels", "levels", "log_scores")))
+    log_problems(problems)
+    return sums, used

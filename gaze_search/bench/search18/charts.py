@@ -1,0 +1,81 @@
+"""The report's charts, as SVG."""
+
+import io
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib import rc_context
+from matplotlib.figure import Figure
+
+from gaze_search.bench.search18.tables import FAMILIES, groups
+from gaze_search.bench.table import Row
+from gaze_search.metrics.scanpaths import MAX_LENGTH
+
+# Okabe and Ito's colours, which people with any colour vision can tell apart.
+_STYLES = {
+    "base": ("#0072b2", "o-"),
+    "calib": ("#e69f00", "s-"),
+    "pred": ("#009e73", "^--"),
+    "fast": ("#d55e00", "D-"),
+    "human": ("#000000", "o-"),
+    "random": ("#999999", "o:"),
+}
+_OTHER_COLOURS = ("#cc79a7", "#56b4e9", "#785ef0", "#8c6d31")
+_SWEPT = ("ss", "fed", "tfp_auc")
+
+
+def curves(rows: Sequence[Row]) -> bytes | None:
+    """Draw the cumulative curves under the oracle, one panel for each subset."""
+    panels = list(groups([row for row in rows if row["stop"] == "oracle" and "eta" not in row]))
+    if not panels:
+        return None
+    figure = Figure((5.5 * len(panels), 4.4), layout="constrained")
+    for axes, (_, own) in zip(
+        figure.subplots(1, len(panels), squeeze=False)[0], panels, strict=True
+    ):
+        for index, row in enumerate(own):
+            name = str(row["method"])
+            colour, line = _STYLES.get(name, (_OTHER_COLOURS[index % len(_OTHER_COLOURS)], ".--"))
+            shares = np.array([row[f"tfp_{saccades}"] for saccades in range(MAX_LENGTH)])
+            axes.plot(shares, line, color=colour, markersize=4, label=name.replace("$", r"\$"))
+        subset = "Test split" if own[0]["split"] == "test" else "All cases"
+        axes.set(title=f"{subset} ({own[0]['cases']})", ylim=(-0.02, 1.02))
+        axes.set(xlabel="saccades", ylabel="share that has fixated the target")
+        axes.grid(alpha=0.25)
+    figure.legend(
+        *axes.get_legend_handles_labels(),
+        loc="outside lower center",
+        ncols=3 * len(panels) - 1,
+        frameon=False,
+    )
+    return _svg(figure)
+
+
+def sweep(rows: Sequence[Row]) -> bytes | None:
+    """Draw Base's figures against η, with their intervals."""
+    swept = [row for row in rows if "eta" in row]
+    if not swept:
+        return None
+    titles = {metric: title for family in FAMILIES for metric, title in family.items()}
+    etas = np.array([row["eta"] for row in swept])
+    figure = Figure((11, 3), layout="constrained")
+    for axes, metric in zip(figure.subplots(1, len(_SWEPT)), _SWEPT, strict=True):
+        mean, low, high = (
+            np.array([row.get(metric + end) for row in swept], float)
+            for end in ("", "_low", "_high")
+        )
+        axes.fill_between(etas, low, high, color=_STYLES["base"][0], alpha=0.15, linewidth=0)
+        axes.plot(etas, mean, "o-", color=_STYLES["base"][0])
+        axes.set(xlabel="η", title=titles[metric], xscale="log")
+        axes.set_xticks(etas, [f"{eta:g}" for eta in etas])
+        axes.minorticks_off()
+        axes.grid(alpha=0.25)
+    return _svg(figure)
+
+
+def _svg(figure: Figure) -> bytes:
+    stream = io.BytesIO()
+    # A fixed salt and no date make equal runs give equal files.
+    with rc_context({"svg.hashsalt": "gaze_search"}):
+        figure.savefig(stream, format="svg", metadata={"Date": None})
+    return stream.getvalue()

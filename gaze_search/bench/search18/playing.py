@@ -1,0 +1,84 @@
+"""One case's work: each preset's own searches, and its maps along every person's scanpath."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from gaze_search.bench.search18.dataset import TO_SCREEN, Trial
+from gaze_search.bench.search18.workers import own_detector
+from gaze_search.core.arrays import Pixels
+from gaze_search.core.calibration import SensorModel
+from gaze_search.core.glimpse import Fixation, Fovea, Glimpse, opening_fixation, view_of
+from gaze_search.core.loop import SearchLoop
+from gaze_search.core.observation import Observation
+from gaze_search.core.observer import Detector, Observer
+from gaze_search.core.targets import class_index
+from gaze_search.metrics.conditional import NextFixation, histories, next_fixation
+from gaze_search.metrics.humans import Case
+from gaze_search.settings import Settings
+
+
+class SharedLooks(Observer):
+    """A fovea and an observer in one, for one image and target, that never repeat a look."""
+
+    def __init__(self, detector: Detector, fovea: Fovea, follows_hints: bool) -> None:
+        super().__init__(detector, follows_hints)
+        self.seen: dict[Fixation, Observation] = {}
+        self.requests = 0
+        self._fovea = fovea
+
+    def look(self, frame: Pixels, fixation: Fixation) -> Glimpse:
+        """Return the glimpse, without pixels if it has been observed."""
+        if fixation in self.seen:
+            return Glimpse(view_of(frame), fixation, (), np.empty((0, 0, 0, 3), np.uint8))
+        return self._fovea.look(frame, fixation)
+
+    def observe(self, glimpse: Glimpse, target: int) -> Observation:
+        """Return what the glimpse shows, running the detector only the first time."""
+        self.requests += 1
+        if glimpse.fixation not in self.seen:
+            self.seen[glimpse.fixation] = super().observe(glimpse, target)
+        return self.seen[glimpse.fixation]
+
+
+@dataclass(frozen=True)
+class Player:
+    """Plays the trials of one case with each preset."""
+
+    settings: Settings
+    presets: dict[str, SensorModel | None]
+    conditional: bool
+
+    def __call__(self, trials: Sequence[Trial]) -> dict[str, Any]:
+        """Return each preset's `searches` and `next_fixations`, and the `looks` and `passes`."""
+        frame, detector = trials[0].frame(), own_detector(self.settings)
+        shared: dict[tuple[Fovea, bool], SharedLooks] = {}
+        searches, steps = {}, {}
+        for preset, sensor in self.presets.items():
+            loop = SearchLoop(replace(self.settings, preset=preset), detector, sensor=sensor)
+            sight = loop.fovea, not loop.planner.needs_beta
+            loop.fovea = loop.observer = shared.setdefault(sight, SharedLooks(detector, *sight))
+            searches[preset] = [
+                loop.search(frame, trial.target, oracle=trial.oracle).as_dict() for trial in trials
+            ]
+            steps[preset] = follow_people(loop, frame, trials[0].case) if self.conditional else []
+        return {
+            "searches": searches,
+            "next_fixations": steps,
+            "looks": sum(looks.requests for looks in shared.values()),
+            "passes": sum(len(looks.seen) for looks in shared.values()),
+        }
+
+
+def follow_people(loop: SearchLoop, frame: Pixels, case: Case) -> list[NextFixation]:
+    """Look where each person looked, and score the map on where they looked next."""
+    view, label, steps = view_of(frame), class_index(case.task, loop.detector.classes), []
+    for history in histories(case):
+        belief_map, fixation = loop.new_map(view), opening_fixation(view)
+        for x, y in history[1:].tolist():
+            belief_map.fuse(loop.observer.observe(loop.fovea.look(frame, fixation), label))
+            steps.append(next_fixation(belief_map.belief(label).attention, x, y))
+            fixation = Fixation(TO_SCREEN * x, TO_SCREEN * y)
+    return steps

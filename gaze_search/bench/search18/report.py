@@ -1,0 +1,104 @@
+"""The benchmark's files: scanpaths in the dataset's format, the figures, and one HTML page."""
+
+import base64
+import io
+from collections.abc import Iterator
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import numpy as np
+from PIL import Image
+
+from gaze_search import __version__
+from gaze_search.bench.search18 import charts
+from gaze_search.bench.search18.dataset import PROTOCOLS
+from gaze_search.bench.search18.paper import TEST_CASES, beside_the_paper
+from gaze_search.bench.search18.runner import MAIN_PROTOCOLS, Outcome
+from gaze_search.bench.search18.tables import groups, narrow_tables, write_figures
+from gaze_search.bench.table import Row
+from gaze_search.cameras.images import read_image
+from gaze_search.files import written_whole
+from gaze_search.metrics.frames import SCORING
+from gaze_search.metrics.problems import grouped
+from gaze_search.metrics.scanpaths import write_records
+
+NAME = "coco-search18"
+_FILE_ENDINGS = dict(zip(PROTOCOLS, ("TP_oracle", "TP", "TA"), strict=True))
+_GALLERY = {"present": 12, "absent": 4}
+
+
+def write_report(folder: Path, outcome: Outcome) -> Path:
+    """Write every file, and return the page's path."""
+    for preset, searches in outcome.played.searches.items():
+        for protocol, ending in _FILE_ENDINGS.items():
+            if records := [s.as_record() for s in searches if s.protocol == protocol]:
+                write_records(folder / "scanpaths" / f"{preset}_{ending}.json", records)
+    settings = asdict(outcome.settings) | {"preset": list(outcome.played.searches)}
+    write_figures(
+        folder, NAME, outcome.rows, outcome.problems, settings=settings, work=outcome.played.work
+    )
+    with written_whole(folder / f"{NAME}.html") as draft:
+        draft.write_text(page(outcome), encoding="utf-8", errors="replace")
+    return folder / f"{NAME}.html"
+
+
+def page(outcome: Outcome) -> str:
+    """Return the report as a page that needs no other file and runs no script."""
+    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
+    environment.filters["base64"] = lambda data: base64.b64encode(data).decode()
+    template = environment.from_string(Path(__file__).with_suffix(".html").read_text("utf-8"))
+    rows, dataset = outcome.rows, outcome.dataset
+    tables = [(title, "eta" in own[0], list(narrow_tables(own))) for title, own in groups(rows)]
+    return template.render(
+        version=__version__,
+        settings=replace(outcome.settings, detector=Path(outcome.settings.detector).name),
+        images=len({key[1] for key in dataset.images}),
+        cases=len(dataset.cases),
+        known_cases=len(dataset.every_case),
+        tables=tables,
+        paper=beside_the_paper(rows),
+        paper_cases=TEST_CASES,
+        curves=charts.curves(rows),
+        sweep=charts.sweep(rows),
+        by_class={
+            title: _by_class(outcome, m) for m, title in (("ss", "SS"), ("tfp_auc", "TFP-AUC"))
+        },
+        gallery=list(_gallery(outcome)),
+        problems=grouped(outcome.problems),
+        baseline_images=outcome.baseline_images,
+        work=outcome.played.work,
+    )
+
+
+def _by_class(outcome: Outcome, metric: str) -> list[Row]:
+    present = [case.key for case in outcome.dataset.cases if case.condition == "present"]
+    methods = outcome.scores.get(MAIN_PROTOCOLS["present"], {})
+    complete = {name: scores for name, scores in methods.items() if set(present) <= scores.cases()}
+    table: list[Row] = []
+    for task in sorted({task for task, _ in present}):
+        table.append({"class": task, "cases": sum(key[0] == task for key in present)})
+        for name, scores in complete.items():
+            values = [value for key, value in scores.metrics[metric] if key[0] == task]
+            table[-1][name] = f"{np.mean(values):.2f}" if values else ""
+    return table
+
+
+def _gallery(outcome: Outcome) -> Iterator[dict[str, Any]]:
+    for condition, count in _GALLERY.items():
+        for case in [c for c in outcome.dataset.cases if c.condition == condition][:count]:
+            photo = io.BytesIO()
+            image = Image.fromarray(read_image(outcome.dataset.images[case.key]))
+            image.resize(SCORING).save(photo, "JPEG", quality=75)
+            panels = {"people": [human.points for human in case.humans]} | {
+                preset: [search.scanpath.points]
+                for preset, searches in outcome.played.searches.items()
+                for search in searches
+                if search.trial.case is case and search.protocol == MAIN_PROTOCOLS[condition]
+            }
+            yield {
+                "case": case,
+                "photo": photo.getvalue(),
+                "panels": {n: [p.round(1).tolist() for p in paths] for n, paths in panels.items()},
+            }

@@ -1,0 +1,114 @@
+"""Finished searches, whoever ran them, and their figures."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from gaze_search.bench.search18.dataset import ORACLE, PROTOCOLS, Trial
+from gaze_search.bench.table import Row
+from gaze_search.core.geometry import iou
+from gaze_search.metrics.frames import to_scoring
+from gaze_search.metrics.humans import Case
+from gaze_search.metrics.predictions import table_rows
+from gaze_search.metrics.scanpaths import CaseKey, Scanpath
+from gaze_search.metrics.scoring import HUMAN, RANDOM, Scorer, Scores
+
+Protocol = tuple[str, str]
+"""A condition, and what ends a search."""
+
+
+@dataclass(frozen=True)
+class Search:
+    """A trial and its result, as `Result.as_dict` gives it."""
+
+    trial: Trial
+    result: dict[str, Any]
+
+    @property
+    def protocol(self) -> Protocol:
+        """Its condition, and what ended it."""
+        return self.trial.case.condition, self.trial.stop
+
+    @property
+    def scanpath(self) -> Scanpath:
+        """Where it looked."""
+        points = np.array([(look["x"], look["y"]) for look in self.result["fixations"]], float)
+        return Scanpath(self.trial.target, self.trial.case.name, points * to_scoring("1680x1050"))
+
+    @property
+    def is_correct(self) -> bool:
+        """Whether it gave the target's box, at IoU 0.5, or gave none where there is no target."""
+        true, given = self.trial.box, self.result["box"]
+        if not (true and given):
+            return not (true or given)
+        return bool(iou(np.array(true, np.float64), np.array(given, np.float64)) >= 0.5)
+
+    def as_record(self) -> dict[str, Any]:
+        """Return it in the dataset's format. It has no durations, which we do not predict."""
+        case, box, looks = self.trial.case, self.trial.box, self.result["fixations"]
+        record = {"name": case.name, "subject": 0, "task": case.task, "condition": case.condition}
+        if box:
+            record["bbox"] = np.round([*box[:2], box[2] - box[0], box[3] - box[1]], 2).tolist()
+        return record | {
+            "X": [look["x"] for look in looks],
+            "Y": [look["y"] for look in looks],
+            "length": len(looks),
+            "fixOnTarget": self.scanpath.hit(case.box) is not None,
+            "correct": int(self.is_correct),
+            "split": case.split,
+        }
+
+
+def score_searches(searches: Sequence[Search], scorer: Scorer) -> Scores:
+    """Score searches of one protocol: their scanpaths and, without an oracle, their verdicts."""
+    scores = scorer.score(search.scanpath for search in searches)
+    for search in searches:
+        case = search.trial.case
+        if case.condition == "absent":
+            scores.add("false_found_rate", case, [not search.is_correct])
+        elif search.trial.stop != ORACLE:
+            scores.add("found_rate", case, [search.is_correct])
+    return scores
+
+
+def score_protocols(
+    methods: Mapping[str, Sequence[Search]], scorer: Scorer, seed: int
+) -> dict[Protocol, dict[str, Scores]]:
+    """Return each method's scores under each protocol that was run, beside people and chance."""
+    humans, chance, scores = scorer.humans(), scorer.chance(seed), {}
+    for protocol in PROTOCOLS:
+        own = {name: [s for s in each if s.protocol == protocol] for name, each in methods.items()}
+        if any(own.values()):
+            scores[protocol] = {name: score_searches(each, scorer) for name, each in own.items()}
+            scores[protocol][HUMAN] = humans
+            # Chance stops at the target, so it has no place among searches that go without.
+            if protocol[0] == "absent" or protocol[1] == ORACLE:
+                scores[protocol][RANDOM] = chance
+    return scores
+
+
+def subsets(cases: Sequence[Case], condition: str) -> dict[str, set[CaseKey]]:
+    """Return a condition's cases as "all" and as "test", or under one name if they are the same."""
+    every = {case.key for case in cases if case.condition == condition}
+    test = {case.key for case in cases if case.key in every and case.split == "test"}
+    named = {"test": test} if test == every else {"all": every, "test": test}
+    return {name: keys for name, keys in named.items() if keys}
+
+
+def protocol_rows(
+    scores: Mapping[Protocol, Mapping[str, Scores]], cases: Sequence[Case]
+) -> list[Row]:
+    """Return the rows of each protocol and subset.
+
+    A method that lacks some cases stands only in the narrowest subset.
+    """
+    rows = []
+    for (condition, stop), methods in scores.items():
+        named = subsets(cases, condition)
+        for split, keys in named.items():
+            is_narrowest = split == list(named)[-1]
+            shown = {name: s for name, s in methods.items() if is_narrowest or keys <= s.cases()}
+            rows += table_rows(shown, keys, {"condition": condition, "stop": stop, "split": split})
+    return rows

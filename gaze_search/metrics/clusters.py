@@ -1,0 +1,73 @@
+"""The regions of SS and FED: mean-shift clusters of where people looked."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from gaze_search.core.arrays import Floats
+from gaze_search.errors import DatasetError
+from gaze_search.metrics.humans import Case
+from gaze_search.metrics.resumption import digest, resumed
+from gaze_search.metrics.scanpaths import CaseKey
+from gaze_search.metrics.strings import String
+
+BANDWIDTH_FACTORS = (0.2, 0.5, 0.8, 1.0, 1.2, 1.5, 1.8)
+MAX_POINTS = 5000
+"""In one case. Mean shift's time grows with their square."""
+_METHOD_VERSION = 1
+
+
+@dataclass(frozen=True, eq=False)
+class Clusters:
+    """An `Alphabet` in which a fixation takes the nearest centre, however far."""
+
+    centres: Floats
+    humans: list[String]
+
+    def spell(self, points: Floats) -> String:
+        """Return each fixation's cluster."""
+        return _nearest(self.centres, points)
+
+
+def _nearest(centres: Floats, points: Floats) -> String:
+    labels: String = ((points[:, None] - centres) ** 2).sum(axis=2).argmin(axis=1).tolist()
+    return labels
+
+
+def fit_centres(paths: Sequence[Floats]) -> list[list[float]]:
+    """Return the centres, at the bandwidth under which saccades best go from cluster to cluster."""
+    from sklearn import config_context
+    from sklearn.cluster import MeanShift, estimate_bandwidth
+
+    def rating(centres: Floats) -> float:
+        changes = np.concatenate([np.diff(_nearest(centres, path)) != 0 for path in paths])
+        return float(2 * changes.sum() - len(changes)) / len(centres)
+
+    points = np.concatenate(paths)
+    with config_context(assume_finite=True):
+        bandwidth = estimate_bandwidth(points)
+        # Rounding leaves a trace of the distance between equal points.
+        fits = [
+            MeanShift(bandwidth=factor * bandwidth).fit(points).cluster_centers_
+            for factor in BANDWIDTH_FACTORS
+            if bandwidth > 1e-3
+        ]
+    centres: list[list[float]] = max(fits or [np.unique(points, axis=0)], key=rating).tolist()
+    return centres
+
+
+def clusters_of(cases: Sequence[Case], jobs: int = 1) -> dict[CaseKey, Clusters]:
+    """Return each case's clusters, which are fitted once and then read from the cache."""
+    for case in cases:
+        if case.fixations > MAX_POINTS:
+            raise DatasetError(
+                f"{case.label}: over {MAX_POINTS} human fixations; give fewer trials"
+            )
+    paths = [[human.points for human in case.humans] for case in cases]
+    keys = [digest(_METHOD_VERSION, [path.tolist() for path in own]) for own in paths]
+    fitted = map(np.array, resumed("clusters", fit_centres, paths, keys, jobs))
+    return {
+        case.key: Clusters(centres, [_nearest(centres, path) for path in own])
+        for case, own, centres in zip(cases, paths, fitted, strict=True)
+    }

@@ -1,0 +1,43 @@
+"""How directly and how soon a scanpath reaches the target."""
+
+import math
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from gaze_search.core.arrays import Box, Floats
+from gaze_search.metrics.scanpaths import MAX_LENGTH, Scanpath
+
+
+class Efficiency(NamedTuple):
+    """One scanpath's figures. A ratio is None where it is not defined."""
+
+    sr: float | None
+    """The straight way to the target's centre over the way taken to the hit."""
+    sr_all: float | None
+    """The same over all fixations that count, whether or not one of them hits."""
+    tfp_auc: float
+    """For how many of the 7 fixations the target has been reached."""
+
+
+def efficiency(scanpath: Scanpath, box: Box) -> Efficiency:
+    """Measure the first 7 fixations."""
+    points, hit = scanpath.points[:MAX_LENGTH].tolist(), scanpath.hit(box)
+    straight = math.dist(points[0], ((box[0] + box[2]) / 2, (box[1] + box[3]) / 2))
+    saccades = [math.dist(*pair) for pair in pairwise(points)]
+
+    def ratio(way: float) -> float | None:
+        return min(straight / way, 1.0) if way else None
+
+    if hit is None or hit >= MAX_LENGTH:
+        return Efficiency(None, ratio(sum(saccades)), 0)
+    return Efficiency(ratio(sum(saccades[:hit])), ratio(sum(saccades)), MAX_LENGTH - hit)
+
+
+def cumulative_curve(areas: Sequence[float], tasks: Sequence[str]) -> Floats:
+    """Return TFP after 0 to 6 saccades from each scanpath's `tfp_auc`. Tasks count equally."""
+    reached = np.array(areas)[:, None] >= MAX_LENGTH - np.arange(MAX_LENGTH)
+    names = np.array(tasks)
+    return np.asarray(np.mean([reached[names == t].mean(axis=0) for t in np.unique(names)], axis=0))

@@ -1,0 +1,92 @@
+"""The two coordinate frames of COCO-Search18. No file declares its own, so we read the evidence."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from gaze_search.core.arrays import Box, Flags, Floats
+from gaze_search.errors import DatasetError
+
+SCORING, SCREEN = (512, 320), (1680, 1050)
+"""Every metric is computed in the first; the images are of the second."""
+FRAMES = {"512x320": SCORING, "1680x1050": SCREEN}
+_NEAR_THE_CENTRE = 0.06
+"""Of a side. The centre of 512x384 is 0.1 off, so that frame is not taken for ours."""
+_NEARLY_ALL = 0.9
+
+
+def to_scoring(frame: str) -> float:
+    """Return what to multiply a frame's coordinates by."""
+    return SCORING[0] / FRAMES[frame][0]
+
+
+def inside(points: Floats, size: tuple[int, int] = SCORING) -> Flags:
+    """Say which points lie on the image."""
+    return np.asarray(((points >= 0) & (points < size)).all(axis=-1))
+
+
+def in_box(points: Floats, box: Box | Floats) -> Flags:
+    """Say which points lie strictly inside a box."""
+    return np.asarray(((points > box[:2]) & (points < box[2:])).all(axis=-1))
+
+
+def frame_of_points(paths: Sequence[Floats], source: str, option: str) -> str:
+    """Return the frame at whose centre the scanpaths start, and in which they stay.
+
+    Raises:
+        DatasetError: That is neither frame, or some scanpaths are in each.
+    """
+    starts, points = np.array([path[0] for path in paths]), np.concatenate(paths)
+    start = np.median(starts, axis=0)
+    for name, size in FRAMES.items():
+        if _is_central(start, size) and inside(points, size).mean() >= _NEARLY_ALL:
+            other = SCREEN if size == SCORING else SCORING
+            # A stray first fixation is common; a whole scanpath in the other frame is not.
+            strays = [path for path in paths if _is_central(path[0], other)]
+            if count := sum(bool(inside(path, other).all()) for path in strays):
+                raise DatasetError(
+                    f"{source}: the frame is ambiguous: most scanpaths fit {name}, but {count} fit "
+                    f"{other[0]}x{other[1]}; save them all in one frame, or give {option} {name}"
+                )
+            return name
+    reach = points.max(axis=0)
+    raise DatasetError(
+        f"{source}: the frame is ambiguous: scanpaths start near ({start[0]:.4g}, {start[1]:.4g}) "
+        f"and reach ({reach[0]:.4g}, {reach[1]:.4g}), unlike searches from the centre of "
+        f"{' or '.join(FRAMES)}; if they are in one of these, give it as {option}"
+    )
+
+
+def _is_central(point: Floats, size: tuple[int, int]) -> bool:
+    return bool(abs(point / size - 0.5).max() <= _NEAR_THE_CENTRE)
+
+
+def frame_of_boxes(boxes: Floats, paths: Sequence[Floats], source: str) -> str:
+    """Return the one frame that holds the boxes, and in which people look at them.
+
+    Args:
+        boxes: (n, 4) corners, one box for each scanpath.
+        paths: Human scanpaths, in the scoring frame.
+        source: Names the file in the error.
+
+    Raises:
+        DatasetError: Both frames fit, or neither does.
+    """
+    fitting = [
+        name
+        for name, size in FRAMES.items()
+        if (boxes[:, 2:] <= 1.01 * np.array(size)).all(axis=1).mean() >= _NEARLY_ALL
+    ]
+
+    def hit_rate(name: str) -> float:
+        scaled = zip(paths, to_scoring(name) * boxes, strict=True)
+        return float(np.mean([in_box(path, box).any() for path, box in scaled]))
+
+    if len(fitting) > 1:
+        fitting = [name for name in fitting if hit_rate(name) >= 0.5]
+    if len(fitting) != 1:
+        raise DatasetError(
+            f"{source}: the frame of the target boxes is ambiguous; "
+            f"give --box-frame {' or '.join(FRAMES)}"
+        )
+    return fitting[0]
