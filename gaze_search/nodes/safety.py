@@ -16,7 +16,7 @@ _OVERLAY_ROOM = 640, 640
 
 
 class Safety(StageNode):
-    """Scores how safe the newest frame looks to cycle in. Frames that come meanwhile are skipped."""
+    """Scores how safe the newest frame looks to cycle in. It skips frames to keep up."""
 
     def __init__(self) -> None:
         super().__init__("safety", ("prior", "threads"))

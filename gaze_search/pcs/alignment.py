@@ -16,15 +16,16 @@ def on_grid(attention: Floats, gaze: Floats) -> dict[str, float]:
     model, human = _stretched(attention), _stretched(gaze)
     top = np.argsort(-human, axis=None, kind="stable")[: min(_TOP_CELLS, human.size // 2)]
     cells = np.column_stack(np.unravel_index(top, human.shape)[::-1])
+    q, p = ((values / values.sum()).clip(_FLOOR) for values in (model, human))
     return {
         "auc": saliency.roc_auc(model, cells),
         "nss": saliency.nss(model, cells),
         "cc": saliency.cc(model, human),
         # Theirs is one-dimensional, along the row-major index of the cells.
-        "emd": float(np.abs(np.cumsum(human / human.sum() - model / model.sum())).sum()),
-        "sim": saliency.sim(model, human),
-        "kl": saliency.kl(model, human, _FLOOR),
-        "ig": saliency.information_gain(model, cells, epsilon=_FLOOR),
+        "emd": float(np.abs(np.cumsum(p - q)).sum()),
+        "sim": saliency.sim(q, p),
+        "kl": saliency.kl(q, p, epsilon=0),
+        "ig": saliency.information_gain(q, cells, epsilon=0),
     }
 
 

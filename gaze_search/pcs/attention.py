@@ -46,7 +46,7 @@ class Tap(TorchFunctionMode):
         return self._weights(images, rows).mean(1)
 
     def _weights(self, images: int, rows: int | None) -> Tensor:
-        logits = (self._query[:images, :, :rows] * self._scale) @ self._key[:images].mT
+        logits: Tensor = (self._query[:images, :, :rows] * self._scale) @ self._key[:images].mT
         if self._bias is not None:
             logits = logits + self._bias[..., :rows, :]
         return logits.float().softmax(-1)
@@ -68,4 +68,4 @@ def roll(flow: Tensor | None, attention: Tensor, order: str) -> Tensor:
 def patch_map(rows: Tensor, grid: int) -> Tensor:
     """Return the CLS row without CLS and register columns, as a grid that sums to 1."""
     patches = rows[:, 0, -grid * grid :].clamp_min(1e-30)
-    return (patches / patches.sum(-1, keepdim=True)).unflatten(-1, (grid, grid))
+    return (patches / patches.sum(-1, keepdim=True)).view(-1, grid, grid)

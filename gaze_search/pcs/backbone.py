@@ -40,7 +40,9 @@ class Backbone(nn.Module):
 
     def normalised(self, pixels: Tensor) -> Tensor:
         """Return RGB in 0..1, (images, 3, size, size), as the model expects it."""
-        mean, std = pixels.new_tensor([self.blueprint.mean, self.blueprint.std])[..., None, None]
+        mean, std = pixels.new_tensor([self.blueprint.mean, self.blueprint.std])[
+            ..., None, None
+        ].unbind()
         return (pixels - mean) / std
 
     def stem(self, pixels: Tensor) -> Tensor:
@@ -109,7 +111,7 @@ class Backbone(nn.Module):
             raise ModelError(f"the backbone's patches are {patch} px; make --size a multiple")
         for module in modules.values():
             if hasattr(module, "fused_attn"):
-                module.fused_attn = True  # type: ignore[assignment]
+                module.fused_attn = True
 
         # What a block is given besides its tokens, such as rotary angles, depends on size alone.
         self._extras: dict[int, tuple[Any, Any]] = {}

@@ -76,7 +76,7 @@ class Feeder:
         loader: Any = DataLoader(
             work,  # type: ignore[arg-type]
             batch_size=None,
-            collate_fn=self._chunk,
+            collate_fn=self._chunk,  # type: ignore[arg-type]
             num_workers=workers,
             multiprocessing_context="fork" if workers else None,
             generator=torch.Generator(),  # Or it would draw from the dropout's stream.
@@ -87,16 +87,16 @@ class Feeder:
     def encode(self, images: Sequence[Path], readout: str = "") -> Tensor:
         """Return the images' CLS tokens or, given a readout, their attention maps."""
         results = []
-        with self.machine.autocast():
-            for start in range(0, len(images), _INFERENCE_BATCH):
-                some = images[start : start + _INFERENCE_BATCH]
-                watched = len(some) if readout else 0
-                if self._cache:
-                    inputs: Tensor | Prefix = self._cache.read(some, watched)
-                else:
-                    inputs = torch.stack([self.framing.image(read_image(path)) for path in some])
+        for start in range(0, len(images), _INFERENCE_BATCH):
+            some = images[start : start + _INFERENCE_BATCH]
+            watched = len(some) if readout else 0
+            if self._cache:
+                inputs: Tensor | Prefix = self._cache.read(some, watched)
+            else:
+                inputs = torch.stack([self.framing.image(read_image(path)) for path in some])
+            with self.machine.autocast():
                 features, maps = self.network.encode(self._on_device(inputs), watched, readout)
-                results.append(maps if readout else features)
+            results.append(maps if readout else features)
         return torch.cat(results)
 
     def _chunk(self, work: tuple[Survey, int]) -> Chunk:

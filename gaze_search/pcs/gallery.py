@@ -74,7 +74,8 @@ def score_photos(
             pictures = f"photos/{file}", f"overlays/{file}"
             small.save(draft / pictures[0], quality=85)
             overlay(small, safety.attention).save(draft / pictures[1], quality=85)
-            results.append(Scored(name, round(safety.score, 4), *gps_of(path), *pictures))
+            latitude, longitude = gps_of(path)
+            results.append(Scored(name, round(safety.score, 4), latitude, longitude, *pictures))
         if not results:
             raise DatasetError(f"no photo in {folder} can be read; save them as JPEG or PNG")
         results.sort(key=lambda result: -result.score)

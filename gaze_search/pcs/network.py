@@ -84,7 +84,7 @@ class Network(nn.Module):
         """
         backbone, last = self.backbone, len(self.backbone.blocks) - 1
         if isinstance(images, Prefix):
-            first, tokens, flow = self.cached_blocks, images.tokens, images.flow
+            first, tokens, flow = self.cached_blocks, images.tokens.float(), images.flow
         else:
             first, tokens, flow = 0, backbone.stem(images), None
         mask = gaze_tokens = None

@@ -44,4 +44,4 @@ def held_out_accuracy(votes: Sequence[Vote], seeds: Sequence[int]) -> Row:
             raise DatasetError(f"{len(games)} rows leave no winner to test on; add rows")
         right = verdicts((games[at] for at in rest), (games[at] for at in test))
         results.append({"ranking_accuracy": list(zip(map(str, test), right, strict=True))})
-    return {"method": "trueskill", "rows": len(games), "seeds": len(seeds)} | summary(results)
+    return {"method": "trueskill", "rows": len(games), "seeds": len(seeds), **summary(results)}

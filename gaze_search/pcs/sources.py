@@ -30,15 +30,14 @@ class Blueprint:
     mean: list[float]
     std: list[float]
 
-    def build(self, pretrained: str = "") -> nn.Module:
+    def build(self, pretrained: str = "") -> Any:
         """Return the library's model: the named pretrained one, or one with random weights."""
         if self.library == "timm":
             import timm
 
             name = pretrained or self.config["architecture"]
             arguments = self.config["arguments"] | {"num_classes": 0, "img_size": self.size}
-            model: nn.Module = timm.create_model(name, pretrained=bool(pretrained), **arguments)
-            return model
+            return timm.create_model(name, pretrained=bool(pretrained), **arguments)
         import transformers
 
         transformers.logging.set_verbosity_error()  # It lists the task heads that we leave out.
@@ -46,8 +45,7 @@ class Blueprint:
         config = transformers.AutoConfig.for_model(**self.config)
         options = {"attn_implementation": "sdpa", "dtype": "float32"}
         if not pretrained:
-            model = transformers.AutoModel.from_config(config, **options)
-            return model
+            return transformers.AutoModel.from_config(config, **options)
         model, report = transformers.AutoModel.from_pretrained(
             pretrained, config=config, use_safetensors=True, output_loading_info=True, **options
         )
@@ -55,16 +53,15 @@ class Blueprint:
             raise ValueError(f"its weights lack {absent[0]}")
         return model
 
-    def run(self, model: Any, pixels: Tensor) -> Tensor:
-        """Return the last tokens of the library's own forward pass."""
+    def run(self, model: Any, pixels: Tensor) -> None:
+        """Run the library's own forward pass, for the hooks that listen to it."""
         if self.library == "timm":
-            tokens: Tensor = model.forward_features(pixels)
-            return tokens
+            model.forward_features(pixels)
+            return
         can_resize = "interpolate_pos_encoding" in inspect.signature(model.forward).parameters
         is_resized = can_resize and self.size != model.config.image_size
         options = {"interpolate_pos_encoding": True} if is_resized else {}
-        tokens = model(pixel_values=pixels, **options).last_hidden_state
-        return tokens
+        model(pixel_values=pixels, **options)
 
 
 def load_pretrained(name: str, size: int) -> tuple[Blueprint, nn.Module]:

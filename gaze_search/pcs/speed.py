@@ -50,7 +50,8 @@ def plain_loss(feeder: Feeder, rows: Survey, counts: Counts) -> Tensor:
                 loss = settings.gaze_weight * gaze_loss(gaze, maps[gazed], counts)
         return features, loss
 
-    (left, left_loss), (right, right_loss) = (branch([p[at] for p in rows.pairs]) for at in (0, 1))
+    left, left_loss = branch([pair.left for pair in rows.pairs])
+    right, right_loss = branch([pair.right for pair in rows.pairs])
     choices = torch.tensor([pair.choice for pair in rows.pairs], device=network.device)
     gaps = network.scores(right) - network.scores(left)
     loss = choice_loss(network.logits(left, right), gaps, choices, settings.margin, counts)

@@ -69,7 +69,7 @@ class Augmentation:
         if self.is_grey:
             image = vision.rgb_to_grayscale(image, 3)
         if self.blur:
-            image = vision.gaussian_blur(image, [2 * math.ceil(3 * self.blur) + 1], [self.blur])
+            image = vision.gaussian_blur(image, 2 * math.ceil(3 * self.blur) + 1, self.blur)
         return image
 
 
