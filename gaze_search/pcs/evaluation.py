@@ -1,5 +1,7 @@
 """Measures a trained network on held-out pairs and gaze."""
 
+import contextlib
+import logging
 import math
 from collections import defaultdict
 from collections.abc import Sequence
@@ -21,6 +23,7 @@ from gaze_search.pcs.survey import Pair, Survey, View
 from gaze_search.pcs.votes import TIE
 
 CENTRE_PRIOR = "centre-prior"
+log = logging.getLogger(__name__)
 
 
 def evaluate(run: Path, machine: Machine, other: Survey | None = None) -> list[Row]:
@@ -35,6 +38,7 @@ def evaluate(run: Path, machine: Machine, other: Survey | None = None) -> list[R
         test, known = Survey(pairs, other.gaze_only), []
         if not test.views:
             raise DatasetError("there are only ties, which this run has no class for; add winners")
+        _say_if_seen(run, test)
     if gone := [f for view in (*test.views, *known) for f in view if f and not f.is_file()]:
         raise DatasetError(f"{gone[0]} is gone; put it back, or name other data with --pairs")
     feeder = Feeder(network, machine, test.views)
@@ -60,6 +64,13 @@ def read_split(run: Path) -> Split:
         raise DatasetError(
             f"{path} cannot be read ({first_line(error)}); name the test data with --pairs"
         ) from error
+
+
+def _say_if_seen(run: Path, test: Survey) -> None:
+    with contextlib.suppress(DatasetError):  # A model file may travel without its split.
+        seen = {view.image for view in read_split(run).train.views}
+        if count := len(seen.intersection(view.image for view in test.views)):
+            log.warning("the run was trained on %d of these images, which flatters it", count)
 
 
 def pair_scores(pairs: Sequence[Pair], values: Sequence[float]) -> list[tuple[str, float]]:

@@ -1,6 +1,7 @@
 """The device, the precision, and this process's place among several."""
 
 import os
+from datetime import timedelta
 from typing import Any
 
 import torch
@@ -9,6 +10,8 @@ from gaze_search.detectors.torch_runtime import use_threads
 from gaze_search.pcs.options import Hardware
 
 _TYPES = {"f32": torch.float32, "bf16": torch.bfloat16, "f16": torch.float16}
+_PATIENCE = timedelta(hours=2)
+"""In a comparison, the other processes wait while the first one measures."""
 
 
 class Machine:
@@ -54,7 +57,7 @@ class Cluster(Machine):
 
         super().__init__(hardware)
         threads = torch.get_num_threads()
-        self._state: Any = PartialState(cpu=self.device.type == "cpu")
+        self._state: Any = PartialState(cpu=self.device.type == "cpu", timeout=_PATIENCE)
         self.rank, self.processes = self._state.process_index, self._state.num_processes
         if self.device.type == "cuda":
             self.device = self._state.device

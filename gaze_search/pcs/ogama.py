@@ -19,7 +19,7 @@ from gaze_search.pcs.gaze import FIXATIONS_FILE
 from gaze_search.pcs.options import Screen
 from gaze_search.pcs.outputs import as_text, replaced_folder
 from gaze_search.pcs.survey import files_in
-from gaze_search.pcs.tables import read_headless, read_table
+from gaze_search.pcs.tables import plain, read_headless, read_table
 from gaze_search.pcs.votes import choice_of
 
 EXPORT = "stats_fixations"
@@ -110,13 +110,16 @@ def read_recording(export: Path, screen: Screen) -> list[Trial]:
     rectangles = _rectangles(folder / "ui_params.json", screen)
     names = ("TrialID", "PosX", "PosY", "Length")
     table = read_table(export, names, {"SubjectName": ()})
-    if len(set(table["SubjectName"])) > 1:
-        raise DatasetError(f"{export}: holds several subjects; export each into its own folder")
     fixations = defaultdict(list)
     for line, number, *values in zip(table.lines, *map(table.numbers, names), strict=True):
         if values[2] < 0:
             raise DatasetError(f"{export}, line {line}: Length is negative; correct the row")
         fixations[number].append(values)
+    if len(subjects := sorted({plain(name) for name in table["SubjectName"]})) > 1:
+        raise DatasetError(
+            f"{export}: holds several subjects ({', '.join(subjects[:3])}); export each into "
+            "its own folder"
+        )
 
     shown = read_headless(folder / "comparisons.csv", ("time", "trial", *_SIDES), "trial")
     respondent, answers = _answers(folder / "scores.csv")
@@ -131,6 +134,11 @@ def read_recording(export: Path, screen: Screen) -> list[Trial]:
             )
         rows = np.array(fixations[number]).reshape(-1, 3)
         trials.append(Trial(respondent or folder.name, number, images, choice, rectangles, rows))
+    if not any(len(trial.fixations) for trial in trials):
+        raise DatasetError(
+            f"{export}: no fixation has a TrialID of comparisons.csv; export it again, "
+            "or move the recording away"
+        )
     return trials
 
 

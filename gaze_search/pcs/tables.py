@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from charset_normalizer import from_bytes
+from bs4 import UnicodeDammit
 
 from gaze_search.errors import DatasetError, first_line
 
@@ -119,10 +119,7 @@ def _read_text(path: Path) -> str:
         data = path.read_bytes()
     except OSError as error:
         raise DatasetError(f"{path}: {first_line(error)}; check the path") from error
-    text = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
-    if text is None:
-        raise DatasetError(f"{path}: not a text file; save it as CSV in UTF-8")
-    return str(text)
+    return UnicodeDammit(data, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
 
 
 def _records(path: Path, text: str, separator: str) -> Iterator[Record]:
@@ -138,8 +135,9 @@ def _records(path: Path, text: str, separator: str) -> Iterator[Record]:
 
 
 def _is_comment(cells: list[str]) -> bool:
-    # A photo may be called #1.jpg.
-    return cells[0].startswith("#") and not re.fullmatch(r".*\.[A-Za-z]{3,4}", cells[0])
+    # A row may also begin with a photo called #1.jpg, or with a spreadsheet's #DIV/0!.
+    is_data = any(cells[1:]) and re.fullmatch(r".*\.[A-Za-z]{3,4}|#[A-Z/0]+[!?A]", cells[0])
+    return cells[0].startswith("#") and not is_data
 
 
 def _table(path: Path, rows: list[Record], places: dict[str, int]) -> Table:

@@ -45,6 +45,12 @@ def test_a_table_as_spreadsheets_save_it_gives_the_clean_result(tmp_path, text, 
     assert votes_of(tmp_path, text, encoding) == (expected, [])
 
 
+@given(st.text(st.characters(categories=["Ll", "Lo"]), min_size=1, max_size=3))
+def test_a_little_utf_8_is_never_taken_for_another_encoding(tmp_path_factory, name):
+    text = f"left,right,score\n{name}.jpg,b.jpg,−1\n"
+    assert votes_of(tmp_path_factory.getbasetemp(), text) == ([(f"{name}.jpg", "b.jpg", -1)], [])
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [

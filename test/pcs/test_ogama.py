@@ -74,6 +74,8 @@ def test_an_export_from_a_german_spreadsheet_gives_the_same_maps(recording, pcs,
     (recording / "stats_fixations.txt").write_bytes(text.replace("\n", "\r\n").encode("cp1252"))
     for name, header in (("scores.csv", "time;who;l;r;y\n"), ("comparisons.csv", "Trials\n\n")):
         (recording / name).write_text(header + (recording / name).read_text().replace(",", ";"))
+    shown = recording / "comparisons.csv"
+    shown.write_text(shown.read_text().replace("10.5", "#DIV/0!"))
     pcs("gaze-maps", recording, "--out", tmp_path / "out")
     assert np.array_equal(np.load(tmp_path / "out" / MAP), clean)
 
@@ -84,6 +86,7 @@ def test_an_export_from_a_german_spreadsheet_gives_the_same_maps(recording, pcs,
         ("stats_fixations.txt", "275.4", "n/a", "line 4: PosX is 'n/a'"),
         ("stats_fixations.txt", "5\tAna", "5\tRui", "several subjects"),
         ("scores.csv", "1,ana,a.jpg,b.jpg,1\n", "", "warm-up"),
+        ("stats_fixations.txt", "Ana\t", "Ana\t9", "no fixation has a TrialID"),
         ("scores.csv", "-1", "7", "unknown label '7'"),
         ("ui_params.json", "1841", "2841", "not inside a 1920x1200 screen"),
         ("ui_params.json", "image_left", "left", "needs image_left"),

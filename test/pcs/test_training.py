@@ -31,6 +31,7 @@ def test_a_run_learns_the_choice_and_the_gaze(toy_run, pcs):
 def test_other_data_can_be_evaluated(toy_run, toy, pcs):
     ours, _ = pcs("evaluate", toy_run / runs.MODEL, "--gaze", toy)
     assert (ours["split"], ours["maps"], "pairs" in ours) == ("given", 50, False)
+    assert "trained on 35 of these images" in pcs.log
 
 
 @pytest.mark.parametrize("options", ["", "--recipe paper --blocks 2 --mode gii --ties keep"])
