@@ -39,5 +39,5 @@ def efficiency(scanpath: Scanpath, box: Box) -> Efficiency:
 def cumulative_curve(areas: Sequence[float], tasks: Sequence[str]) -> Floats:
     """Return TFP after 0 to 6 saccades from each scanpath's `tfp_auc`. Tasks count equally."""
     reached = np.array(areas)[:, None] >= MAX_LENGTH - np.arange(MAX_LENGTH)
-    names = np.array(tasks)
+    names = np.array(list(tasks))
     return np.asarray(np.mean([reached[names == t].mean(axis=0) for t in np.unique(names)], axis=0))

@@ -115,16 +115,21 @@ def read_search18(
     problems: list[Problem] = []
     every_case = [case.cut() for case in read_humans(fixations, problems, **reading).values()]
     wanted = [c for c in every_case if c.split in (*splits, "") and c.condition in conditions]
-    paths = _image_index(files, {case.task for case in every_case})
+    index = _image_index(files, {case.task for case in every_case})
+    paths = {c.key: path for c in wanted if (path := index.get(c.key) or index.get(("", c.key[1])))}
+    problems += [
+        Problem("case whose image is missing, left out", case.label)
+        for case in wanted
+        if case.key not in paths
+    ]
     images: dict[CaseKey, Path] = {}
-    for case in _in_running_order(wanted):
+    for case in _in_running_order([case for case in wanted if case.key in paths]):
         if len(images) == limit:
             break
-        path = paths.get(case.key) or paths.get(("", case.key[1]))
-        if flaw := _flaw(case, path, classes):
-            problems.append(Problem(f"{flaw[0]}, left out", case.label + flaw[1]))
-        elif path:
-            images[case.key] = path
+        if problem := _flaw(case, paths[case.key], classes):
+            problems.append(problem)
+        else:
+            images[case.key] = paths[case.key]
     cases = {case.key: case for case in every_case}
     if not images:
         why = f"{problems[-1].where}: {problems[-1].kind}" if wanted else "there is none"
@@ -169,20 +174,18 @@ def _in_running_order(cases: Sequence[Case]) -> list[Case]:
     return [case for turn in turns for case in turn if case]
 
 
-def _flaw(case: Case, path: Path | None, classes: Sequence[str]) -> tuple[str, str] | None:
-    if path is None:
-        return "case whose image is missing", ""
+def _flaw(case: Case, path: Path, classes: Sequence[str]) -> Problem | None:
     if case.condition == "present" and not case.box:
-        return "case without a usable bbox", ""
+        return Problem("case without a usable bbox, left out", case.label)
     try:
         class_index(case.task, classes)
         with Image.open(path) as image:
             if image.size != SCREEN:
-                return "case whose image is not 1680x1050", f" ({path})"
+                return Problem("case whose image is not 1680x1050, left out", str(path))
             image.draft("L", (1, 1))  # Decoding it small finds a truncated file as well.
             image.load()
     except TargetError:
-        return "case whose task the detector lacks", ""
+        return Problem("case whose task the detector lacks, left out", case.label)
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-        return "case whose image is unreadable", f" ({first_line(error)})"
+        return Problem("case whose image is unreadable, left out", f"{path} ({first_line(error)})")
     return None
