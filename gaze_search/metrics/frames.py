@@ -38,8 +38,10 @@ def frame_of_points(paths: Sequence[Floats], source: str, option: str) -> str:
     """
     starts, points = np.array([path[0] for path in paths]), np.concatenate(paths)
     start = np.median(starts, axis=0)
+    # People start some way off the centre, so the median of a few starts gets some room.
+    doubt = 4 * starts.std(axis=0) / np.sqrt(len(starts))
     for name, size in FRAMES.items():
-        if _is_central(start, size) and inside(points, size).mean() >= _NEARLY_ALL:
+        if _is_central(start, size, doubt) and inside(points, size).mean() >= _NEARLY_ALL:
             other = SCREEN if size == SCORING else SCORING
             # A stray first fixation is common; a whole scanpath in the other frame is not.
             strays = [path for path in paths if _is_central(path[0], other)]
@@ -57,8 +59,9 @@ def frame_of_points(paths: Sequence[Floats], source: str, option: str) -> str:
     )
 
 
-def _is_central(point: Floats, size: tuple[int, int]) -> bool:
-    return bool(abs(point / size - 0.5).max() <= _NEAR_THE_CENTRE)
+def _is_central(point: Floats, size: tuple[int, int], doubt: Floats | float = 0.0) -> bool:
+    room = _NEAR_THE_CENTRE + np.minimum(np.divide(doubt, size), 2 * _NEAR_THE_CENTRE)
+    return bool((abs(point / size - 0.5) <= room).all())
 
 
 def frame_of_boxes(boxes: Floats, paths: Sequence[Floats], source: str) -> str:

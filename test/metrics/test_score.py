@@ -1,3 +1,4 @@
+import contextlib
 import gzip
 import json
 import pickle
@@ -111,6 +112,16 @@ def test_the_frames_of_every_published_file(search18):
     for file in files:
         starts = [scanpath.points[0] for scanpath in read_scanpaths(file, [])]
         assert np.median(starts, axis=0) == pytest.approx(START, abs=6), file
+
+
+def test_the_people_of_one_case_mostly_tell_their_frame_and_never_a_wrong_one(test_cases):
+    for frame, scale in (("512x320", 1), ("1680x1050", UP)):
+        told = []
+        for case in test_cases:
+            with contextlib.suppress(DatasetError):
+                told.append(frame_of_points([scale * h.points for h in case.humans], "", ""))
+        assert set(told) == {frame}
+        assert len(told) > 0.85 * len(test_cases)
 
 
 @pytest.mark.parametrize(
