@@ -31,6 +31,16 @@ def written_whole(path: Path) -> Iterator[Path]:
         draft.replace(path)
 
 
+class _UniqueKeyLoader(yaml.SafeLoader):
+    """PyYAML would let the second of two speed limits win in silence."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        keys = [str(key.value) for key, _ in node.value]
+        if repeated := sorted({key for key in keys if keys.count(key) > 1}):
+            raise yaml.YAMLError(f"duplicate key {repeated[0]}; keep one")
+        return super().construct_mapping(node, deep)
+
+
 def read_yaml(file: Path) -> Any:
     """Return the content of a file of settings.
 
@@ -38,7 +48,7 @@ def read_yaml(file: Path) -> Any:
         SettingError: It cannot be read, or is not YAML.
     """
     try:
-        return yaml.safe_load(file.read_bytes())
+        return yaml.load(file.read_bytes(), _UniqueKeyLoader)
     except (OSError, yaml.YAMLError) as error:
         reason = first_line(error) if isinstance(error, OSError) else " ".join(str(error).split())
         raise SettingError(f"cannot read {file}: {reason}") from error

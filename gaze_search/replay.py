@@ -1,5 +1,6 @@
 """Searches a recorded bag. Replay is passive: only the fovea moves."""
 
+import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -14,7 +15,7 @@ from gaze_search.settings import HeadSettings
 
 
 class Replayed(NamedTuple):
-    """A search of a bag, and the stamp, in nanoseconds, of the last frame that it looked at."""
+    """A search of a bag, and the stamp, in nanoseconds, of its box's frame or else the last."""
 
     result: Result
     stamp: int
@@ -30,17 +31,16 @@ def replay(
     def begin() -> HeadLoop:
         return HeadLoop(searcher, WorldMap(memory_seconds), bag.head, target, passive=True)
 
+    def ended(loop: HeadLoop, verdict: Verdict) -> Replayed:
+        pose = loop.search.sighting.pose if loop.search.sighting else loop.search.pose
+        return Replayed(loop.result(verdict), pose.stamp if pose else 0)
+
     loop: HeadLoop | None = begin()
-    stamp = None
-    for shot in bag.shots():
+    for shot in itertools.chain(bag.shots(), [None]):
         if shot is None:
-            if loop and stamp is not None:
-                yield Replayed(loop.result(loop.search.conclude()), stamp)
-            loop, stamp = begin(), None
-        elif loop and shot.pose:
-            stamp, step = shot.stamp, loop.view(shot.pixels, shot.pose)
-            if isinstance(step, Verdict):
-                yield Replayed(loop.result(step), stamp)
-                loop = None
-    if loop and stamp is not None:
-        yield Replayed(loop.result(loop.search.conclude()), stamp)
+            if loop and loop.search.pose:
+                yield ended(loop, loop.search.conclude())
+            loop = begin()
+        elif loop and shot.pose and isinstance(step := loop.view(shot.pixels, shot.pose), Verdict):
+            yield ended(loop, step)
+            loop = None

@@ -6,8 +6,12 @@ import sys
 import cv2
 import numpy as np
 
+from gaze_search.cameras.room import Card
 from gaze_search.core import geometry
+from gaze_search.core.head.pose import Angles
+from gaze_search.head_profiles import load_head
 from gaze_search.samples import sample_photo
+from gaze_search.settings import HeadSettings
 
 DETR = "facebook/detr-resnet-50"
 BUS_PHOTO = sample_photo("bus.jpg")
@@ -58,3 +62,30 @@ class FixedDetector:
 
     def detect(self, images):
         return np.stack([self.boxes] * len(images)), np.stack([self.scores] * len(images))
+
+
+HEADS = ["tiago", "stretch", "flir_ptu", "interbotix", "joint_trajectory", "forward_position"]
+
+
+def head_named(name, **settings):
+    return load_head(HeadSettings(head=name, **settings))
+
+
+def blob_card(pan, tilt, metres=3.0, channel=0):
+    """Return a card with a square in its middle: red, or another channel's colour."""
+    pixels = np.zeros((240, 320, 3), np.uint8)
+    pixels[100:140, 140:180, channel] = 255
+    return Card(pixels, Angles(pan, tilt), metres)
+
+
+class ColourDetector:
+    """Finds red and blue blobs, as two classes."""
+
+    classes = ("red", "blue")
+
+    def detect(self, images):
+        (red, red_scores), (blue, blue_scores) = (
+            BlobDetector().detect(view) for view in (images, images[..., ::-1])
+        )
+        scores = [red_scores * (1, 0), blue_scores * (0, 1)]
+        return np.concatenate([red, blue], axis=1), np.concatenate(scores, axis=1)

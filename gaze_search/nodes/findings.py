@@ -38,10 +38,10 @@ class Findings:
         """Publish a sighting's bearing, and return its point if there is a depth for it."""
         if not sighting.pose.is_lens_known:
             return None
-        header = header_at(envelope.stamp, self._head.frame or envelope.frame_id)
+        header = header_at(sighting.pose.stamp, self._head.frame or envelope.frame_id)
         x, y, z = self._in_frame(sighting.direction, sighting).tolist()
         self._bearing.publish(Vector3Stamped(header=header, vector=Vector3(x=x, y=y, z=z)))
-        depth = self._depth_of(sighting, envelope.stamp)
+        depth = self._depth_of(sighting, sighting.pose.stamp)
         if depth is None:
             return None
         # A depth is measured along the optical axis, not along the line of sight.

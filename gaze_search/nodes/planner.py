@@ -245,12 +245,13 @@ class Planner(StageNode):
     def _end(self, search: _Search, verdict: Verdict, envelope: codec.Envelope) -> None:
         result = Result.of(search.name, verdict, search.looks, moves=search.moves)
         result, place = replace(result, ms=1e3 * (time.perf_counter() - search.started)), {}
+        stamp = envelope.stamp
         if sighting := search.head.sighting:
-            point = self._findings.publish(envelope, sighting)
+            point, stamp = self._findings.publish(envelope, sighting), sighting.pose.stamp
             result = replace(result, bearing=sighting.bearing, point=point)
             place = {"frame": self._head.frame or envelope.frame_id}
         values = result.as_dict()
-        self._report(values.pop("outcome"), **values, **place, stamp=envelope.stamp)
+        self._report(values.pop("outcome"), **values, **place, stamp=stamp)
         self._announce(result)
         if sighting and self.settings.track:
             self._ask(search, None, envelope.stamp + 1)

@@ -23,7 +23,10 @@ def test_arguments_override_the_parameter_file(tmp_path):
     ("given", "message"),
     [
         ({"source": "gone.jpg"}, "neither a file nor a topic"),
-        ({"source": "photos", "once": True}, "there is no file photos"),
+        ({"source": "photos", "plot": "a.png"}, "there is no file photos"),
+        ({"source": BUS_PHOTO, "head": "tiago"}, "use simulate"),
+        ({"head": "tiago", "preset": "base"}, "needs the preset fast"),
+        ({"head": "tiago", "simulate": "a", "source": "/cam/image"}, "may be a real robot"),
         ({"source": BUS_PHOTO, "once": True}, "needs a target"),
         ({"taget": "cup"}, "try target"),
         ({"namespace": "left-head"}, "only letters"),

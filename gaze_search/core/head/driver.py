@@ -127,9 +127,15 @@ class HeadDriver:
             return self._stop(now)
         return self._stream(here, elapsed) if head.pacing.is_streamed else None
 
-    def _stream(self, here: Angles, elapsed: float) -> Command | None:
+    def _scheduled(self) -> Angles:
+        """Return where the head should be by now."""
         share = min(self._leg_elapsed / self._leg_seconds, 1)
-        setpoint = _between(self._leg_start, self._leg_end, share * share * (3 - 2 * share))
+        if self._head.pacing.peak > 1:
+            share = share * share * (3 - 2 * share)
+        return _between(self._leg_start, self._leg_end, share)
+
+    def _stream(self, here: Angles, elapsed: float) -> Command | None:
+        setpoint = self._scheduled()
         if setpoint.distance(here) > _STREAM_LEAD_SECONDS * self._head.speed + self._head.tolerance:
             self._leg_elapsed -= elapsed  # Running on ahead would push a blocked head ever harder.
             return None
@@ -146,8 +152,7 @@ class HeadDriver:
         self._is_under_way, here = False, self._joints.latest
         if now - self._measured_at > STALE_JOINT_SECONDS:
             # Holding the last measured place would send the head back there, blind.
-            share = min(self._leg_elapsed / self._leg_seconds, 1)
-            here = _between(self._leg_start, self._leg_end, share)
+            here = self._scheduled()
         if self._head.pacing.is_streamed and self.state != "stuck":
             here = self._setpoint  # Anything else would be a jump.
         return self._command(here, self._head.clamped(here))

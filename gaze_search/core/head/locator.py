@@ -57,7 +57,7 @@ class Locator:
         angles = Angles(*(self.joints.at(stamp) or (0.0, 0.0)))
         yaw, driven = self.base.near(stamp)
         pose = self.head.pose(lens.turned(self.head.quarters), angles)
-        return pose._replace(yaw=yaw, driven=driven, seconds=stamp / 1e9)
+        return pose._replace(yaw=yaw, driven=driven, stamp=stamp)
 
     def upright(self, frame: Pixels) -> Pixels:
         """Return a frame the way up that detectors are trained on."""

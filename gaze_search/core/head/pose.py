@@ -64,8 +64,14 @@ class Pose(NamedTuple):
     """Of the base, in the world."""
     driven: float = 0.0
     """Metres, since odometry began."""
-    seconds: float = 0.0
+    stamp: int = 0
+    """Of the frame, in nanoseconds."""
     is_lens_known: bool = True
+
+    @property
+    def seconds(self) -> float:
+        """The stamp, in seconds."""
+        return self.stamp / 1e9
 
     def rotation(self) -> Floats:
         """Return the rotation from optical axes to the base's."""

@@ -13,7 +13,7 @@ from gaze_search.core.glimpse import Fixation
 from gaze_search.core.head.moves import GainPerSecond, MovePolicy, hidden_from_base, viewpoints
 from gaze_search.core.head.pose import Angles, Pose, angles_of, box_centre, yaw_matrix
 from gaze_search.core.head.profile import Head
-from gaze_search.core.head.world import STALE_METRES, WorldBelief
+from gaze_search.core.head.world import STALE_METRES, WorldBelief, touches_edge
 from gaze_search.core.planning import Verdict, next_step
 from gaze_search.settings import Settings
 
@@ -51,6 +51,16 @@ class Sighting(NamedTuple):
     """In the upright frame."""
 
     @property
+    def area(self) -> float:
+        """Of the box, in pixels."""
+        return (self.box[2] - self.box[0]) * (self.box[3] - self.box[1])
+
+    @property
+    def is_at_edge(self) -> bool:
+        """Whether the frame may show only a part of it."""
+        return bool(touches_edge(np.array([self.box]), self.pose)[0])
+
+    @property
     def direction(self) -> Floats:
         """The line of sight from the camera to its middle, in the base's axes."""
         return np.asarray(self.pose.sight_lines(box_centre(self.box))[0], np.float64)
@@ -84,6 +94,7 @@ class HeadSearch:
         self._visited_from: Pose | None = None
         self._viewed: list[Floats] = []
         self._centring_moves = 0
+        self._part: tuple[Sighting, float] | None = None
         self._last: WorldBelief | None = None
         self._confidence = 0.0
 
@@ -102,6 +113,8 @@ class HeadSearch:
         step = next_step(FastPlanner(threshold), belief.frame, threshold, settings.max_fixations)
         if isinstance(step, Fixation):
             return step
+        if step.box is None and self._part:
+            return self._found(*self._part)
         if step.box is None:
             self._confidence = max(self._confidence, step.confidence)
             return self._look_elsewhere(belief, step)
@@ -114,11 +127,22 @@ class HeadSearch:
         if error > _CENTRED and self._centring_moves < _CENTRING_MOVES:
             self._centring_moves += 1
             return Move(goal)
-        self.sighting = sighting
-        return Verdict("found", self._head.camera_box(sighting.box, belief.pose.lens), confidence)
+        if self._passive and sighting.is_at_edge:
+            # A part has another bearing than the whole, so wait while more of it comes into view.
+            if self._part and sighting.area < 1.02 * self._part[0].area:
+                return self._found(*self._part)
+            self._part = sighting, confidence
+            return NextFrame()
+        return self._found(sighting, confidence)
+
+    def _found(self, sighting: Sighting, confidence: float) -> Verdict:
+        self.sighting, self._part = sighting, None
+        return Verdict("found", self._head.camera_box(sighting.box, sighting.pose.lens), confidence)
 
     def conclude(self) -> Verdict:
         """End a passive search whose frames have run out."""
+        if self._part:
+            return self._found(*self._part)
         is_covered = False
         if belief := self._last:
             stops = viewpoints(self._head, belief.pose.lens)

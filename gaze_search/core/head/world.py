@@ -136,10 +136,7 @@ class WorldMap:
         self._known = np.concatenate([self._known, added])
         known = self._known[self._in_view]
 
-        size = np.array(pose.lens[:2])
-        at_edge = (np.hstack([rows[:, :2], size - rows[:, 2:4]]) < _EDGE_SHARE * size.max()).any(
-            axis=1
-        )
+        at_edge = touches_edge(rows, pose)
         is_part = at_edge | (rows[:, column.CUT] > 0)
         was_part = known["row"][:, column.CUT] > 0
         is_placed = (rows[:, column.SIGHTED] > 0) & (was_part | ~is_part)
@@ -152,6 +149,13 @@ class WorldMap:
         known["age"] = self._age
         known["is_examined"] |= ~at_edge
         self._known[self._in_view] = known
+
+
+def touches_edge(boxes: Floats, pose: Pose) -> Flags:
+    """Say for each box whether it reaches an edge of the frame."""
+    size = np.array(pose.lens[:2])
+    gaps = np.hstack([boxes[:, :2], size - boxes[:, 2:4]])
+    return np.asarray((gaps < _EDGE_SHARE * size.max()).any(axis=1))
 
 
 def _areas(boxes: Floats) -> Floats:

@@ -1,0 +1,91 @@
+import json
+import sqlite3
+import subprocess
+import sys
+
+import pytest
+
+from bags import BUS_AT, write_bag
+from gaze_search.cli.main import main
+
+
+@pytest.fixture(scope="module")
+def bag(tmp_path_factory):
+    return write_bag(tmp_path_factory.mktemp("bags") / "pan")
+
+
+@pytest.fixture
+def replay(weights, capfd):
+    def run(path, target, *words):
+        status = main(
+            ["replay", str(path), "--target", target, "--detector", weights, "--json", *words]
+        )
+        out, err = capfd.readouterr()
+        return status, [json.loads(line) for line in out.splitlines()], err
+
+    return run
+
+
+def essence(line):
+    return line["outcome"], line["box"], line["bearing"], line["stamp"], len(line["fixations"])
+
+
+@pytest.mark.parametrize("storage", ["MCAP", "SQLITE3"])
+@pytest.mark.parametrize("topic", ["/cam/image_raw", "/cam/image_raw/compressed"])
+def test_the_bus_is_found_at_its_bearing_from_a_moving_head(replay, tmp_path, storage, topic):
+    path = write_bag(tmp_path / "pan", storage=storage, cameras=[topic, "/cam/depth/image_raw"])
+    if storage == "SQLITE3":
+        with sqlite3.connect(next(path.glob("*.db3"))) as database:  # As Humble writes them.
+            database.execute("DELETE FROM message_definitions")
+    status, (line,), _ = replay(path, "bus", "--head", "tiago")
+    assert (status, line["topic"]) == (0, topic)
+    assert line["bearing"] == pytest.approx(BUS_AT, abs=0.05)
+    (file,) = [file for file in path.iterdir() if file.name != "metadata.yaml"]
+    assert essence(replay(file, "bus", "--head", "tiago")[1][0]) == essence(line)
+
+
+def test_a_bag_that_shows_too_little_is_undecided_and_a_fixed_cameras_is_absent(replay, bag):
+    assert replay(bag, "giraffe", "--head", "tiago")[1][0]["outcome"] == "undecided"
+    status, (line,), _ = replay(bag, "giraffe")
+    assert (status, line["outcome"], line["bearing"]) == (1, "absent", None)
+
+
+def test_a_jump_back_in_time_searches_afresh(replay, tmp_path):
+    _, lines, _ = replay(write_bag(tmp_path / "loop", passes=3), "bus", "--head", "tiago")
+    assert [essence(line) for line in lines] == [essence(lines[0])] * 3
+
+
+def test_without_calibration_a_bearing_needs_a_field_of_view(replay, tmp_path):
+    path = write_bag(tmp_path / "bare", info=False)
+    assert essence(replay(path, "bus")[1][0])[::2][:2] == ("found", None)
+    status, _, err = replay(path, "bus", "--head", "tiago")
+    assert (status, "field_of_view" in err) == (2, True)
+    _, (line,), _ = replay(path, "bus", "--head", "tiago", "--field-of-view", "50")
+    assert line["bearing"] == pytest.approx(BUS_AT, abs=0.05)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"cameras": ["/left/image", "/right/image"]}, "/left/image, /right/image"),
+        ({"cameras": []}, "has no camera topic"),
+        ({"joints": ["yaw", "pitch"]}, "no head_1_joint or head_2_joint, only yaw, pitch"),
+    ],
+)
+def test_what_a_bag_lacks_is_named(replay, tmp_path, options, cause):
+    status, lines, err = replay(write_bag(tmp_path / "bag", **options), "bus", "--head", "tiago")
+    assert (status, lines) == (2, [])
+    assert cause in err
+
+
+def test_a_missing_or_cut_bag_is_one_line(replay, bag, tmp_path):
+    (tmp_path / "cut.mcap").write_bytes(next(bag.glob("*.mcap")).read_bytes()[:5_000_000])
+    for name, cause in (("gone", "no such bag"), ("cut.mcap", "mcap recover")):
+        status, _, err = replay(tmp_path / name, "bus")
+        assert (status, err.count("\n"), cause in err) == (2, 1, True)
+
+
+def test_replay_needs_no_ros(weights, bag):
+    code = "import sys; sys.modules.update(rclpy=None, std_msgs=None); import gaze_search.__main__"
+    words = ["replay", bag, "--target", "bus", "--detector", weights]
+    assert "bus found" in subprocess.check_output([sys.executable, "-c", code, *words], text=True)

@@ -1,0 +1,150 @@
+"""The whole loop on a simulated head, in rooms whose answer is known exactly."""
+
+import itertools
+import math
+
+import numpy as np
+import pytest
+
+from gaze_search import Searcher
+from gaze_search.bench.simulation import Simulation
+from gaze_search.cameras.room import Room
+from gaze_search.cameras.simulated_head import LENS, SimulatedHead
+from gaze_search.core.head.loop import HeadLoop
+from gaze_search.core.head.pose import Angles, unit
+from gaze_search.core.head.search import Lost, Move, NextFrame
+from gaze_search.core.head.sphere import direction_at
+from gaze_search.core.head.world import WorldMap
+from support import HEADS, ColourDetector, blob_card, head_named
+
+SMALL = LENS._replace(width=640, height=360, fx=480, fy=480, cx=323, cy=177)
+STAGES = Searcher(ColourDetector())
+
+
+def simulate(name, *cards, start=None, **options):
+    return Simulation(STAGES, SimulatedHead(head_named(name), Room(cards), start, SMALL), **options)
+
+
+def degrees_between(first, second):
+    return math.degrees(math.acos(min(unit(first) @ unit(second), 1)))
+
+
+def view(loop, room, head, angles, **pose):
+    """Show the loop one frame; the room turns with the base, so cards are placed from the base."""
+    camera = head.pose(SMALL, Angles(*angles))
+    return loop.view(room.render(camera), camera._replace(**pose))
+
+
+@pytest.mark.parametrize(("name", "corner"), list(itertools.product(HEADS, range(4))))
+def test_the_bearing_is_within_a_degree_at_each_corner_of_the_range(name, corner):
+    head = head_named(name)
+    pan, tilt = head.pan.span[corner % 2], head.tilt.span[corner // 2]
+    card = blob_card(pan, tilt, metres=1.0 if corner % 3 else 3.0)
+    simulation = simulate(name, card, start=Angles(0.7 * pan, 0.7 * tilt))
+    result = simulation.find("red")
+    truth = card.placement @ (160, 120, 1) - simulation.body.true_pose().origin
+    assert degrees_between(direction_at(*result.bearing), truth) < 1
+
+
+@pytest.mark.parametrize("name", HEADS)
+def test_found_comes_with_the_head_centred_on_a_near_object(name):
+    simulation = simulate(name, blob_card(-0.8, 0.25, metres=0.8))
+    result = simulation.find("red")
+    assert (
+        degrees_between(direction_at(*result.bearing), direction_at(*simulation.body.angles)) < 1.5
+    )
+    left, top, right, bottom = result.box  # In the camera's own image, even where that is sideways.
+    assert ((left + right) / 2, (top + bottom) / 2) == pytest.approx((SMALL.cx, SMALL.cy), abs=15)
+
+
+def test_the_map_wraps_behind_the_robot():
+    simulation = simulate("stretch", blob_card(math.pi, 0.0), start=Angles(-2.9, 0))
+    assert simulation.find("red").moves == 1
+    assert simulation.body.angles.pan == pytest.approx(-math.pi, abs=0.03)
+    assert len(simulation.world.belief(0).directions) == 1
+
+
+def test_absent_covers_the_range_and_a_second_target_then_takes_one_move():
+    simulation = simulate("tiago", blob_card(1.0, -0.7, channel=2))
+    assert simulation.find("red").outcome == "absent"
+    result = simulation.find("blue")
+    assert (result.outcome, result.moves) == ("found", 1)
+
+
+def test_what_a_limit_lets_the_camera_see_is_found_too():
+    assert simulate("joint_trajectory", blob_card(1.4, 0.0)).find("red").found
+
+
+def test_memory_alone_neither_finds_nor_rules_out():
+    simulation = simulate("joint_trajectory", blob_card(0.9, 0.3))
+    assert simulation.find("red").found
+    assert simulation.find("blue").outcome == "absent"
+    simulation.body.room = Room([blob_card(-0.9, -0.3, channel=2)])
+    assert simulation.find("red").outcome == "absent"
+    assert simulation.find("blue").found
+
+
+@pytest.mark.parametrize(
+    ("later", "expected_pan"),
+    [
+        ({}, 0.3),
+        ({"yaw": 1.2}, -0.9),
+        ({"yaw": 1.2, "driven": 3.0}, None),
+        ({"stamp": 3600 * 10**9}, None),
+    ],
+    ids=["same", "turned", "driven", "an hour later"],
+)
+def test_the_map_turns_with_the_base_and_forgets_with_driving_and_time(later, expected_pan):
+    head, world = head_named("flir_ptu"), WorldMap(300)
+    view(HeadLoop(STAGES, world, head, "blue"), Room([blob_card(0.3, 0.1)]), head, (0, 0))
+    step = view(HeadLoop(STAGES, world, head, "red"), Room(), head, (2, 0), **later)
+    if expected_pan is None:
+        assert not len(world.belief(0).directions)
+    else:
+        assert step.goal == pytest.approx((expected_pan, 0.1), abs=0.02)
+
+
+def test_tracking_follows_the_target_until_it_is_lost():
+    head = head_named("flir_ptu")
+    loop = HeadLoop(STAGES, WorldMap(300), head, "red")
+
+    def sees(pans, seconds):
+        return view(
+            loop, Room([blob_card(pan, 0) for pan in pans]), head, (0, 0), stamp=int(seconds * 1e9)
+        )
+
+    assert sees([0], 0).outcome == "found"
+    assert sees([0.02], 0.1) == NextFrame()
+    assert sees([0.2], 0.2) == Move(pytest.approx((0.2, 0), abs=0.01))
+    assert sees([], 0.3) == NextFrame()
+    assert sees([], 1.5) == Lost()
+
+
+def test_the_map_stays_small_in_a_room_that_changes_for_hours():
+    head, world, random = head_named("flir_ptu"), WorldMap(300), np.random.default_rng(0)
+    for minute in range(240):
+        pan = random.uniform(-2.5, 2.5)
+        loop = HeadLoop(STAGES, world, head, "blue", passive=True)
+        view(loop, Room([blob_card(pan, 0)]), head, (pan, 0), stamp=minute * 60 * 10**9)
+    assert 0 < len(world.belief(0).directions) < 25
+
+
+def test_a_panorama_shows_what_lies_at_a_bearing():
+    panorama = np.zeros((900, 1800, 3), np.uint8)
+    panorama[390:410, 640:660, 0] = 255  # 50° to the left, and 10° up.
+    body = SimulatedHead(head_named("flir_ptu"), Room(panorama=panorama), lens=SMALL)
+    assert np.degrees(Simulation(STAGES, body).find("red").bearing) == pytest.approx(
+        (50, 10), abs=0.3
+    )
+
+
+def test_free_viewing_turns_the_head_to_where_the_prior_looks():
+    def top_left(image):
+        return np.pad(np.ones((1, 1)), ((1, 8), (1, 8)), constant_values=0.001)
+
+    searcher, head = Searcher(ColourDetector(), preset="free"), head_named("tiago")
+    stages = type(searcher).__base__(searcher.settings, searcher.detector, prior=top_left)
+    goal = view(
+        HeadLoop(stages, WorldMap(300, stages.new_map), head, ""), Room(), head, (0, 0)
+    ).goal
+    assert goal == pytest.approx((0.45, 0.23), abs=0.08)

@@ -1,0 +1,150 @@
+"""A robot of the test's own, with one fault after another: the status names each."""
+
+import json
+
+import numpy as np
+import pytest
+from diagnostic_msgs.msg import DiagnosticStatus
+from geometry_msgs.msg import PointStamped
+from sensor_msgs.msg import CameraInfo, Image, JointState
+from trajectory_msgs.msg import JointTrajectory
+
+from bags import BUS_AT, write_bag
+from gaze_search.cameras.images import read_image
+from gaze_search.core.head.lens import Lens
+from gaze_search.nodes.images import camera_info, fill_image, stamped
+from gaze_search.nodes.stage import latched
+from gaze_search.nodes.status import status_result, status_values
+from support import BUS, BUS_PHOTO, run_cli
+
+FRAME = read_image(BUS_PHOTO)
+LENS = Lens.ideal(810, 1080, 50)
+YEAR = 365 * 86400 * 10**9
+
+
+def test_each_missing_input_is_named_until_the_head_is_found_stuck(launch, probe):
+    node, image = probe.node, fill_image(Image(), FRAME)
+    statuses = probe.collect(DiagnosticStatus, "gaze/status", latched(100))
+    sources = {}
+
+    def publish():
+        now = node.get_clock().now().nanoseconds - YEAR
+        for publisher, message, offset in list(sources.values()):
+            publisher.publish(stamped(message, now + offset))
+
+    def offer(topic, message, offset=0):
+        publisher = (
+            sources[topic][0]
+            if topic in sources
+            else node.create_publisher(type(message), topic, 5)
+        )
+        sources[topic] = publisher, message, offset
+
+    def says(text):
+        probe.wait_for(lambda: statuses and text in status_values(statuses[-1]).get("reason", ""))
+
+    node.create_timer(0.05, publish)
+    offer("usb/image_raw", Image())
+    launch(head="joint_trajectory", target="giraffe")
+    says(f"these do exist: {node.get_namespace()}/usb/image_raw")
+    offer("image", image)
+    says("joint_states; ")
+    offer("joint_states", JointState(name=["yaw", "pitch"], position=[0.0, 0.0]))
+    says("no pan_joint or tilt_joint, only yaw, pitch")
+    joints = JointState(name=["pan_joint", "tilt_joint"], position=[0.0, 0.0])
+    offer("joint_states", joints, offset=-YEAR)
+    says("wrong clock")
+    offer("joint_states", joints)
+    says("no camera_info")
+    offer("camera_info", camera_info(LENS))
+    says("no controller takes commands")
+    commands = probe.collect(JointTrajectory, "joint_trajectory_controller/joint_trajectory")
+    says("stuck at pan 0.00")
+    assert statuses[-1].message == "stuck"
+    probe.wait_for(lambda: len(commands) == 2)
+    assert list(commands[-1].points[0].positions) == [0, 0]
+
+
+def test_a_fixed_camera_with_depth_gives_a_point_in_its_optical_frame(launch, probe):
+    node = probe.node
+    points = probe.collect(PointStamped, "gaze/point", latched())
+    depth = Image(height=540, width=405, encoding="16UC1", step=810)
+    depth.data.frombytes(np.full((540, 405), 2000, "<u2").tobytes())
+    messages = {
+        "image": fill_image(Image(), FRAME),
+        "camera_info": camera_info(LENS),
+        "depth": depth,
+    }
+    publishers = {topic: node.create_publisher(type(m), topic, 1) for topic, m in messages.items()}
+
+    def publish():
+        now = node.get_clock().now().nanoseconds
+        for topic, message in messages.items():
+            publishers[topic].publish(stamped(message, now, "optical"))
+
+    node.create_timer(0.1, publish)
+    client = launch()
+    point = probe.wait_for(lambda: client.find("bus").point)
+    centre = np.reshape(BUS, (2, 2)).mean(axis=0)
+    assert point == pytest.approx([*(2 * (centre - LENS[4:6]) / LENS.fx), 2], abs=0.04)
+    assert probe.wait_for(lambda: points)[-1].header.frame_id == "optical"
+
+
+@pytest.mark.parametrize(("target", "outcome"), [("bus", "found"), ("giraffe", "undecided")])
+def test_a_bag_through_the_nodes_is_the_bag_in_one_process(
+    weights, tmp_path, namespace, target, outcome
+):
+    bag = write_bag(tmp_path / "pan")
+    alone = run_cli(
+        "replay", bag, "--target", target, "--head", "tiago", "--detector", weights, "--json"
+    )
+    nodes = run_cli(
+        *(
+            "ros",
+            "replay",
+            f"bag:={bag}",
+            f"target:={target}",
+            "head:=tiago",
+            f"detector:={weights}",
+        ),
+        *("once:=true", "json:=true", f"namespace:={namespace}"),
+    )
+    expected, actual = (json.loads(done.stdout) for done in (alone, nodes))
+    assert actual["outcome"] == expected["outcome"] == outcome
+    assert actual.get("bearing") == expected["bearing"]
+    assert [look["x"] for look in actual["fixations"]] == [
+        look["x"] for look in expected["fixations"]
+    ]
+    assert nodes.returncode == alone.returncode
+
+
+def test_a_looping_bag_is_searched_on_each_pass_and_never_commands(launch, probe, tmp_path):
+    """Played in real time and on the bag's own clock, as `ros2 bag play --clock --loop` does."""
+    from rclpy.serialization import deserialize_message
+    from rosbags.highlevel import AnyReader
+    from rosgraph_msgs.msg import Clock
+
+    kinds = {"/joint_states": JointState, "/cam/image_raw": Image, "/cam/camera_info": CameraInfo}
+    with AnyReader([write_bag(tmp_path / "pan")]) as reader:
+        messages = [
+            (c.topic, deserialize_message(bytes(raw), kinds[c.topic]))
+            for c, _, raw in reader.messages()
+        ]
+    publishers = {
+        topic: probe.node.create_publisher(kind, topic[1:], 50) for topic, kind in kinds.items()
+    }
+    clock, played = probe.node.create_publisher(Clock, "/clock", 1), []
+
+    def play():
+        topic, message = messages[len(played) % len(messages)]
+        played.append(topic)
+        clock.publish(Clock(clock=message.header.stamp))
+        publishers[topic].publish(message)
+
+    probe.node.create_timer(3 / len(messages), play)
+    statuses = probe.collect(DiagnosticStatus, "gaze/status", latched(100))
+    launch(head="tiago", source="cam/image_raw", target="bus", passive=True, use_sim_time=True)
+    probe.wait_for(lambda: sum(status.message == "found" for status in statuses) >= 3)
+    for status in [status for status in statuses if status.message == "found"]:
+        assert status_result(status).bearing == pytest.approx(BUS_AT, abs=0.08)
+    assert not probe.node.count_publishers("head_controller/joint_trajectory")
