@@ -11,11 +11,10 @@ from gaze_search.bench.search18.tables import FAMILIES, groups
 from gaze_search.bench.table import Row
 from gaze_search.metrics.scanpaths import MAX_LENGTH
 
-# Okabe and Ito's colours, which people with any colour vision can tell apart.
 _STYLES = {
     "base": ("#0072b2", "o-"),
     "calib": ("#e69f00", "s-"),
-    "pred": ("#009e73", "^--"),
+    "pred": ("#7fe0b8", "^--"),
     "fast": ("#d55e00", "D-"),
     "human": ("#000000", "o-"),
     "random": ("#999999", "o:"),
@@ -37,7 +36,9 @@ def curves(rows: Sequence[Row]) -> bytes | None:
             name = str(row["method"])
             colour, line = _STYLES.get(name, (_OTHER_COLOURS[index % len(_OTHER_COLOURS)], ".--"))
             shares = np.array([row[f"tfp_{saccades}"] for saccades in range(MAX_LENGTH)])
-            axes.plot(shares, line, color=colour, markersize=4, label=name.replace("$", r"\$"))
+            width = 4 if name == "base" else 1.5  # Pred's curve mostly lies on top of Base's.
+            label = name.replace("$", r"\$")
+            axes.plot(shares, line, color=colour, linewidth=width, markersize=4, label=label)
         subset = "Test split" if own[0]["split"] == "test" else "All cases"
         axes.set(title=f"{subset} ({own[0]['cases']})", ylim=(-0.02, 1.02))
         axes.set(xlabel="saccades", ylabel="share that has fixated the target")

@@ -4,6 +4,7 @@ import os
 import zlib
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatch
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
@@ -25,6 +26,7 @@ TO_SCREEN = SCREEN[0] / SCORING[0]
 ORACLE, OWN = "oracle", "own"
 """What ends a search: a fixation on the target, or the planner alone."""
 PROTOCOLS = (("present", ORACLE), ("present", OWN), ("absent", OWN))
+_FIXATION_FILES = "coco_search18_fixations*.json"
 
 
 @dataclass(frozen=True)
@@ -98,7 +100,7 @@ def read_search18(
     """Find the fixation files and the images anywhere under `root`.
 
     Args:
-        root: Holds *fixations*.json files and TASK/IMAGE files, at any depth.
+        root: Holds the fixation files and TASK/IMAGE files, at any depth.
         classes: The detector's. A task that is none of them is left out.
         splits: Which to run. A case that states none is always run.
         conditions: Which to run.
@@ -109,9 +111,9 @@ def read_search18(
         DatasetError: There is no fixation file, or no case can be run.
     """
     files = _files_under(root)
-    fixations = [f for f in files if "fixations" in f.name.lower() and f.suffix.lower() == ".json"]
+    fixations = [file for file in files if fnmatch(file.name.lower(), _FIXATION_FILES)]
     if not fixations:
-        raise DatasetError(f"{root}: no coco_search18_fixations*.json under it; check the path")
+        raise DatasetError(f"{root}: no {_FIXATION_FILES} under it; check the path")
     problems: list[Problem] = []
     every_case = [case.cut() for case in read_humans(fixations, problems, **reading).values()]
     wanted = [c for c in every_case if c.split in (*splits, "") and c.condition in conditions]

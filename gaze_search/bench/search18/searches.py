@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gaze_search.bench.search18.dataset import ORACLE, PROTOCOLS, Trial
+from gaze_search.bench.search18.dataset import ORACLE, PROTOCOLS, TO_SCREEN, Trial
 from gaze_search.bench.table import Row
 from gaze_search.core.geometry import iou
 from gaze_search.metrics.frames import to_scoring
@@ -47,10 +47,16 @@ class Search:
 
     def as_record(self) -> dict[str, Any]:
         """Return it in the dataset's format. It has no durations, which we do not predict."""
-        case, box, looks = self.trial.case, self.trial.box, self.result["fixations"]
-        record = {"name": case.name, "subject": 0, "task": case.task, "condition": case.condition}
-        if box:
-            record["bbox"] = np.round([*box[:2], box[2] - box[0], box[3] - box[1]], 2).tolist()
+        case, looks = self.trial.case, self.result["fixations"]
+        record: dict[str, Any] = {
+            "name": case.name,
+            "subject": 0,
+            "task": case.task,
+            "condition": case.condition,
+        }
+        if box := case.recorded_box or case.box:
+            sides = *box[:2], box[2] - box[0], box[3] - box[1]
+            record["bbox"] = [round(TO_SCREEN * side, 2) for side in sides]
         return record | {
             "X": [look["x"] for look in looks],
             "Y": [look["y"] for look in looks],

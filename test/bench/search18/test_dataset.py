@@ -60,6 +60,12 @@ def test_a_flat_folder_serves_and_a_looped_link_does_no_harm(root):
     assert len(read_search18(root, CLASSES).cases) == 3
 
 
+def test_a_models_fixations_are_not_taken_for_peoples(root):
+    record = '[{"name": "000000137967.jpg", "task": "bottle", "X": [256], "Y": [160]}]'
+    (root / "predicted_fixations.json").write_text(record)
+    assert [len(case.humans) for case in read_search18(root, CLASSES).cases] == [2, 2, 2]
+
+
 def test_a_folder_without_fixations_is_an_error(tmp_path):
     with pytest.raises(DatasetError, match="no coco_search18_fixations"):
         read_search18(tmp_path, CLASSES)
