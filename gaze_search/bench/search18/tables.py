@@ -65,7 +65,8 @@ def groups(rows: Sequence[Row]) -> Iterator[tuple[str, list[Row]]]:
             _SPLITS.get(str(split)),
             "base over η" if sweep else None,
         ]
-        title = f"{', '.join(filter(None, words))}: {counted(images, 'image')}, {counted(cases, 'case')}"
+        title = ", ".join(filter(None, words))
+        title += f": {counted(images, 'image')}, {counted(cases, 'case')}"
         yield title + f" ({mapped} with semantic maps)" * (0 < mapped < cases), own
 
 
