@@ -7,6 +7,7 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL.Image import open as open_image  # Ultralytics replaces it with one that installs.
 
 from gaze_search.core.arrays import Pixels
 from gaze_search.errors import ImageError, first_line
@@ -40,11 +41,11 @@ def read_stream(source: str | BinaryIO, path: str) -> Pixels:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # Of size, which we check, and of damaged metadata.
-            with Image.open(source) as image:
+            with open_image(source) as image:
                 return _from_pillow(image)
     except FileNotFoundError as error:
         raise ImageError(f"{path}: no such file; check the path") from error
-    except UnidentifiedImageError as error:
+    except (UnidentifiedImageError, ImportError) as error:
         raise ImageError(f"{path}: not an image that we read; save it as JPEG or PNG") from error
     except (ImageError, Image.DecompressionBombError) as error:
         raise ImageError(f"{path}: {first_line(error)}") from error

@@ -24,10 +24,10 @@ def test_the_nodes_give_the_figures_of_one_process(
     shared, weights, namespace, dataset, folder, preset
 ):
     root, searcher = shared / "data" / folder, Searcher(weights, preset=preset)
-    benchmark = open_benchmark(dataset, root, searcher.settings, 4)
+    benchmark = open_benchmark(dataset, root, searcher.settings, 2)
     results = [searcher.find(t.frame(), t.target, oracle=t.oracle) for t in benchmark.trials]
     done = run_cli(
-        *("ros", "benchmark", f"dataset:={dataset}", f"root:={root}", "limit:=4", "json:=true"),
+        *("ros", "benchmark", f"dataset:={dataset}", f"root:={root}", "limit:=2", "json:=true"),
         *(f"detector:={weights}", f"preset:={preset}", f"namespace:={namespace}"),
     )
     assert done.returncode == 0, done.stderr

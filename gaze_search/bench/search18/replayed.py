@@ -117,7 +117,9 @@ def _streets(root: Path, settings: Settings, limit: int | None) -> Benchmark:
         raise DatasetError(f"{folder}: no images there; give the dataset's folder")
 
     def figures(results: Sequence[Result]) -> list[Row]:
-        scanpaths = [np.array([look[:2] for look in result.fixations]) for result in results]
+        # As printed, which is how they come from the nodes.
+        printed = [result.as_dict()["fixations"] for result in results]
+        scanpaths = [np.array([(look["x"], look["y"]) for look in looks]) for looks in printed]
         saccades = np.concatenate([np.hypot(*np.diff(path, axis=0).T) for path in scanpaths])
         reach = np.concatenate([np.hypot(*(path[1:] - path[0]).T) for path in scanpaths])
         return [
