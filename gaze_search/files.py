@@ -1,16 +1,12 @@
-"""Where we keep files, how we read settings, and how we write so that nobody meets half a file."""
+"""Where we keep files, and how we write them so that nobody meets half of one."""
 
 import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import platformdirs
-import yaml
-
-from gaze_search.errors import SettingError, first_line
 
 
 def cache_folder(kind: str) -> Path:
@@ -29,26 +25,3 @@ def written_whole(path: Path) -> Iterator[Path]:
         draft = Path(scratch) / path.name
         yield draft
         draft.replace(path)
-
-
-class _UniqueKeyLoader(yaml.SafeLoader):
-    """PyYAML would let the second of two speed limits win in silence."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        keys = [str(key.value) for key, _ in node.value]
-        if repeated := sorted({key for key in keys if keys.count(key) > 1}):
-            raise yaml.YAMLError(f"duplicate key {repeated[0]}; keep one")
-        return super().construct_mapping(node, deep)
-
-
-def read_yaml(file: Path) -> Any:
-    """Return the content of a file of settings.
-
-    Raises:
-        SettingError: It cannot be read, or is not YAML.
-    """
-    try:
-        return yaml.load(file.read_bytes(), _UniqueKeyLoader)
-    except (OSError, yaml.YAMLError) as error:
-        reason = first_line(error) if isinstance(error, OSError) else " ".join(str(error).split())
-        raise SettingError(f"cannot read {file}: {reason}") from error

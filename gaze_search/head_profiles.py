@@ -8,9 +8,8 @@ from typing import Any
 
 from gaze_search.core.head.profile import INTERFACES, Head, Joint
 from gaze_search.errors import SettingError
-from gaze_search.files import read_yaml
 from gaze_search.settings import HeadSettings
-from gaze_search.share import config_file
+from gaze_search.share import config_file, read_yaml
 
 _RANGES = {"speed": (0.01, 20), "tolerance": (0.001, 0.2), "camera_roll": (-360, 360)}
 

@@ -92,7 +92,9 @@ class GazeClient:
                 raise SearchError(values["reason"])
             if status.message == "searching":
                 ours = ours or values["target"]
-            if status.message in ("cancelled", "idle") or (ours and values["target"] != ours):
+            if status.message in ("cancelled", "idle") or (
+                ours and values["target"] not in (ours, "")
+            ):
                 raise SearchError("another program cancelled or replaced the search")
             if status.message in OUTCOMES:
                 return status_result(status)

@@ -11,10 +11,9 @@ from typing import Any
 
 from gaze_search.cameras.topics import info_topic
 from gaze_search.errors import SettingError
-from gaze_search.files import read_yaml
 from gaze_search.head_profiles import load_head
 from gaze_search.nodes.options import Arguments
-from gaze_search.share import config_file
+from gaze_search.share import config_file, read_yaml
 
 _ROS_NAME = re.compile(r"/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", re.ASCII)
 _OWN_PROCESS = ("head", "simulator")

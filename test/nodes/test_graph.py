@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 
 from gaze_search.errors import SettingError
@@ -50,3 +53,13 @@ def test_a_bad_parameter_file_is_explained(tmp_path, text, message):
     (tmp_path / "bad.yaml").write_text(text)
     with pytest.raises(SettingError, match=message):
         search_graph({"params_file": tmp_path / "bad.yaml"})
+
+
+def test_a_graph_is_made_with_only_what_the_systems_python_has():
+    code = (
+        "import sys; sys.modules.update(numba=None, cv2=None, platformdirs=None, PIL=None);"
+        "from gaze_search.nodes.graph import search_graph;"
+        "print([process.name for process in search_graph({'head': 'tiago'})])"
+    )
+    output = subprocess.check_output([sys.executable, "-c", code], text=True)
+    assert output == "['gaze_search', 'head']\n"
