@@ -11,12 +11,16 @@ BIN := .venv/bin
 	$(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt --editable '.[pcs,ros,test,lint]'
 	touch $@
 
-# A namespace of its own keeps the demo off the topics of any robot on the network.
+# Two searches through the ROS nodes: of a photo, and by a simulated head before a wall of photos.
+# Both keep to this machine and to a namespace of their own, away from any robot.
+DEMO := ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST $(BIN)/gaze-search ros search namespace:=demo \
+	detector:=facebook/detr-resnet-50 once:=true
+PHOTO = $$($(BIN)/python -m gaze_search.samples)
+
 demo: .venv
-	ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST $(BIN)/gaze-search ros search namespace:=demo \
-		source:="$$($(BIN)/python -m gaze_search.samples)" target:=tie \
-		detector:=facebook/detr-resnet-50 once:=true plot:=demo.png
-	@echo "The search is drawn in demo.png."
+	$(DEMO) target:=tie source:="$(PHOTO)" plot:=demo.png
+	$(DEMO) target:=bus head:=tiago simulate:="$$(dirname "$(PHOTO)")" plot:=demo-head.gif
+	@echo "The searches are drawn in demo.png and demo-head.gif."
 
 docs: .venv
 	$(BIN)/python docs/write_settings.py

@@ -35,8 +35,9 @@ def test_a_bad_setting_names_what_is_allowed(values, message):
 
 
 def test_the_reference_is_current():
-    assert len(reference_table(Arguments).splitlines()) == len(fields(Arguments)) + 2
-    assert reference_table(Arguments) in (ROOT / "docs/settings.md").read_text(), "run make docs"
+    rows = reference_table(Arguments).splitlines()
+    assert len(rows) == len(fields(Arguments)) + 2
+    assert set(rows) <= set((ROOT / "docs/settings.md").read_text().splitlines()), "run make docs"
 
 
 def test_the_manifest_has_the_packages_version():

@@ -92,9 +92,8 @@ class GazeClient:
                 raise SearchError(values["reason"])
             if status.message == "searching":
                 ours = ours or values["target"]
-            if status.message in ("cancelled", "idle") or (
-                ours and values["target"] not in (ours, "")
-            ):
+            is_other = ours and values["target"] not in (ours, "")  # Free viewing ends with none.
+            if status.message in ("cancelled", "idle") or is_other:
                 raise SearchError("another program cancelled or replaced the search")
             if status.message in OUTCOMES:
                 return status_result(status)
