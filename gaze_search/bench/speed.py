@@ -1,23 +1,19 @@
-"""`bench speed`: each part beside its reference, taking turns so that noise hits both alike."""
+"""`bench speed`: each part beside its reference."""
 
 import importlib.util
 import logging
-import os
-import tempfile
-import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import Image
 
 from gaze_search.bench.methods import Method, Ours, make_peer
 from gaze_search.bench.references import plain_foveate, plain_kaplan
 from gaze_search.bench.table import Row
+from gaze_search.bench.timing import compared, frame_row
 from gaze_search.calibration_file import load_sensor
 from gaze_search.cameras.images import read_image
 from gaze_search.core.arrays import Pixels
@@ -49,38 +45,18 @@ def run_speed(settings: Settings, photo: Path | None, rounds: int) -> Iterator[R
         nested.search(frames[_PAPER_SIZE], targets[0]).fixations for _ in range(rounds // 4 + 2)
     ]
     fixation_ms = float(np.median([look.ms for search in looks[1:] for look in search]))
-    yield _row("base-multiscale", frames[_PAPER_SIZE], 7 * fixation_ms) | {
+    yield frame_row("base-multiscale", frames[_PAPER_SIZE], 7 * fixation_ms) | {
         "fixation_ms": fixation_ms
     }
     if importlib.util.find_spec("rclpy") is None:
         _log.warning("rclpy is missing, so the nodes are not timed")
         return
+    from gaze_search.bench.speed_nodes import time_camera, time_searches
+
+    loop = SearchLoop(settings, detector, sensor=load_sensor(settings, detector))
     for size in ((640, 480), (1920, 1080)):
-        yield from _nodes(
-            frames[size],
-            targets,
-            SearchLoop(settings, detector, sensor=load_sensor(settings, detector)),
-            rounds,
-        )
-
-
-def _row(method: str, frame: Pixels, ms: float) -> Row:
-    return {"method": method, "frame": f"{frame.shape[1]}x{frame.shape[0]}", "ms": ms}
-
-
-def _compared(
-    frame: Pixels, jobs: dict[str, Callable[[], object]], rounds: int, count: int = 1
-) -> Iterator[Row]:
-    """Yield each job's median time over `count`, and its ratio to the first job's."""
-    seconds: dict[str, list[float]] = {name: [] for name in jobs}
-    for _ in range(rounds + 1):
-        for name, job in jobs.items():
-            started = time.perf_counter()
-            job()
-            seconds[name].append(time.perf_counter() - started)
-    medians = [1e3 * float(np.median(own[1:])) / count for own in seconds.values()]
-    for name, ms in zip(jobs, medians, strict=True):
-        yield _row(name, frame, ms) | {"time_ratio": ms / medians[0]}
+        yield from time_searches(frames[size], targets, loop, rounds)
+    yield from time_camera(frames[1920, 1080], targets[-1], settings, rounds)
 
 
 def _parts(frame: Pixels, settings: Settings, rounds: int) -> Iterator[Row]:
@@ -90,7 +66,7 @@ def _parts(frame: Pixels, settings: Settings, rounds: int) -> Iterator[Row]:
         "laplacian": partial(LaplacianFovea(settings.eta).foveate, frame, x, y),
         "laplacian-plain": partial(plain_foveate, frame, x, y, settings.eta),
     }
-    yield from _compared(frame, foveas, rounds)
+    yield from compared(frame, foveas, rounds)
     generator = np.random.default_rng(0)
     sides = generator.uniform(0.02, 0.5, (100, 2)) * size
     corners = generator.uniform(size=(100, 2)) * (size - sides)
@@ -100,7 +76,7 @@ def _parts(frame: Pixels, settings: Settings, rounds: int) -> Iterator[Row]:
         "fuse-100": partial(kaplan_update, beta, *detections, *size),
         "fuse-100-plain": partial(plain_kaplan, beta, *detections, *size),
     }
-    yield from _compared(frame, fusers, rounds)
+    yield from compared(frame, fusers, rounds)
 
 
 def _searches(
@@ -124,7 +100,7 @@ def _searches(
         [[np.mean([a.ms for a in answers]) for answers in run] for run in runs], axis=0
     )
     rows = [
-        _row(method.name, frame, float(ms)) | {"time_ratio": float(ms / medians[0])}
+        frame_row(method.name, frame, float(ms)) | {"time_ratio": float(ms / medians[0])}
         for method, ms in zip(methods, medians, strict=True)
     ]
     ours = [answer for run in runs for answer in run[0]]
@@ -133,31 +109,3 @@ def _searches(
         np.median([1 - answer.forward_ms / answer.ms for answer in ours])
     )
     yield from rows
-
-
-def _nodes(frame: Pixels, targets: Sequence[str], loop: SearchLoop, rounds: int) -> Iterator[Row]:
-    """Time from a client's request to its answer, on a frame that the camera has published."""
-    from gaze_search.nodes import graph, supervisor
-    from gaze_search.nodes.client import GazeClient
-
-    def each(find: Callable[[str], object]) -> Callable[[], object]:
-        return lambda: [find(target) for target in targets]
-
-    jobs = {"in-process": each(partial(loop.search, frame))}
-    with ExitStack() as stack:
-        source = Path(stack.enter_context(tempfile.TemporaryDirectory()), "frame.bmp")
-        Image.fromarray(frame).save(source)
-        for name, composed in (("nodes-composed", True), ("nodes-separate", False)):
-            # A namespace of its own keeps the benchmark off a robot's topics.
-            namespace = f"bench_{os.getpid()}_{composed}_{len(frame)}"
-            given = {
-                "source": source,
-                "composed": composed,
-                "namespace": namespace,
-                "log_level": "warn",
-            }
-            stack.enter_context(
-                supervisor.running(graph.search_graph(asdict(loop.settings) | given), quiet=True)
-            )
-            jobs[name] = each(partial(stack.enter_context(GazeClient(namespace)).find, timeout=120))
-        yield from _compared(frame, jobs, rounds, len(targets))

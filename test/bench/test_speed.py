@@ -9,3 +9,4 @@ def test_bench_speed_times_every_part_and_interface(weights):
     assert done.returncode == 0, done.stderr
     methods = {row["method"] for row in rows if row["ms"] > 0}
     assert methods >= {"laplacian", "fuse-100", "fast", "full-640-openvino", "nodes-separate"}
+    assert methods >= {"camera-reliable", "camera-best_effort"}  # 1080p, with default DDS settings.

@@ -1,5 +1,6 @@
 """The real nodes drive the simulated head, over each profile's real topics."""
 
+import json
 import shutil
 import signal
 import time
@@ -43,21 +44,23 @@ def call(probe, kind, name, request):
     return answer.result()
 
 
-@pytest.mark.parametrize("name", ["tiago", "flir_ptu", "forward_position"])
+@pytest.mark.parametrize("name", ["tiago", "flir_ptu", "forward_position", "stretch", "interbotix"])
 def test_the_head_turns_to_the_bus(launch, probe, room, name):
+    packages = {"stretch": "control_msgs", "interbotix": "interbotix_xs_msgs"}
+    pytest.importorskip(packages.get(name, "trajectory_msgs"))
+    # A whole range would take most of a minute.
+    head = head_named(name)
+    pan = {"name": head.pan.name, "lower": -1.0, "upper": 1.0}
+    tilt = {"name": head.tilt.name, "lower": -0.5, "upper": 0.5, "sign": head.tilt.sign}
+    (room / "head.yaml").write_text(json.dumps({"like": name, "pan": pan, "tilt": tilt}))
+    name = str(room / "head.yaml")
     head = head_named(name, head_speed=3)
     joints = probe.collect(JointState, head.joint_states)
     bearings = probe.collect(Vector3Stamped, "gaze/bearing", latched())
-    if name == "flir_ptu":  # Its whole range would take most of a minute.
-        (room / "ptu.yaml").write_text(
-            "like: flir_ptu\npan: {name: ptu_pan, lower: -1.0, upper: 1.0}"
-        )
-        name = str(room / "ptu.yaml")
-        head = head_named(name, head_speed=3)
     result = launch(head=name, simulate=room, head_speed=3).find("bus", timeout=150)
     assert result.moves >= 1
     assert result.bearing == pytest.approx(bus_bearing(room, head), abs=0.04)
-    assert list(joints[-1].position) == pytest.approx(result.bearing, abs=0.03)
+    assert tuple(head.signed(*joints[-1].position)) == pytest.approx(result.bearing, abs=0.03)
     bearing = probe.wait_for(lambda: bearings)[-1]
     vector = np.array([bearing.vector.x, bearing.vector.y, bearing.vector.z])
     assert bearing.header.frame_id == head.frame

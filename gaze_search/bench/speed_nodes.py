@@ -1,0 +1,84 @@
+"""The part of `bench speed` that runs the real nodes."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from gaze_search.bench.table import Row
+from gaze_search.bench.timing import compared, frame_row
+from gaze_search.core.arrays import Pixels
+from gaze_search.core.loop import SearchLoop
+from gaze_search.errors import SearchError
+from gaze_search.nodes import graph, supervisor
+from gaze_search.nodes.client import GazeClient
+from gaze_search.settings import Settings
+
+
+@contextmanager
+def _saved(frame: Pixels) -> Iterator[Path]:
+    with tempfile.TemporaryDirectory() as folder:
+        Image.fromarray(frame).save(path := Path(folder, "frame.bmp"))
+        yield path
+
+
+@contextmanager
+def _running(settings: Settings, name: str, **given: object) -> Iterator[str]:
+    """Run the nodes in a namespace of their own, off any robot's topics, and yield it."""
+    namespace = f"bench_{os.getpid()}_{name}"
+    arguments = asdict(settings) | given | {"namespace": namespace, "log_level": "error"}
+    with supervisor.running(graph.search_graph(arguments), quiet=True):
+        yield namespace
+
+
+def time_searches(
+    frame: Pixels, targets: Sequence[str], loop: SearchLoop, rounds: int
+) -> Iterator[Row]:
+    """Time from a client's request to its answer, on a frame that the camera has published."""
+
+    def each(find: Callable[[str], object]) -> Callable[[], object]:
+        return lambda: [find(target) for target in targets]
+
+    jobs = {"in-process": each(partial(loop.search, frame))}
+    with _saved(frame) as source, ExitStack() as stack:
+        for name in ("composed", "separate"):
+            nodes = _running(
+                loop.settings, f"{name}_{len(frame)}", source=source, composed=name == "composed"
+            )
+            client = stack.enter_context(GazeClient(stack.enter_context(nodes)))
+            jobs[f"nodes-{name}"] = each(partial(client.find, timeout=120))
+        yield from compared(frame, jobs, rounds, len(targets))
+
+
+def time_camera(frame: Pixels, target: str, settings: Settings, seconds: int) -> Iterator[Row]:
+    """Time from a frame's stamp to the fixation that follows from it, on a 30 Hz camera."""
+    defaults = {name: value for name, value in os.environ.items() if "PROFILES_FILE" not in name}
+    for quality in ("reliable", "best_effort"):
+        with (
+            _saved(frame) as source,
+            _running(settings, quality, target=target, track=True, patrol=True) as namespace,
+        ):
+            words = [
+                "-m",
+                "gaze_search.nodes.stream",
+                str(source),
+                namespace,
+                quality,
+                str(seconds),
+            ]
+            reports = json.loads(subprocess.check_output([sys.executable, *words], env=defaults))
+        if len(reports) < 2:
+            raise SearchError(f"the nodes got no frames from a {quality} camera")
+        yield frame_row(f"camera-{quality}", frame, reports[-1]["stamp_to_fixation_p50_ms"]) | {
+            "p99_ms": reports[-1]["stamp_to_fixation_p99_ms"],
+            "fixations_hz": float(np.mean([report["rate_hz"] for report in reports[1:]])),
+        }
