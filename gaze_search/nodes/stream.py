@@ -1,4 +1,4 @@
-"""A 30 Hz camera for `bench speed`: `python -m gaze_search.nodes.stream IMAGE NAMESPACE QOS SECONDS`.
+"""A 30 Hz camera for `bench speed`, as a program with the arguments of `stream`.
 
 It uses the default DDS settings, as a camera's driver does, and prints the planner's diagnostics.
 """
