@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from gaze_search.cameras.bags import Bag
@@ -32,6 +33,8 @@ def replay(
         return HeadLoop(searcher, WorldMap(memory_seconds), bag.head, target, passive=True)
 
     def ended(loop: HeadLoop, verdict: Verdict) -> Replayed:
+        if verdict.outcome == "absent" and bag.has_lost_frames:
+            verdict = replace(verdict, outcome="undecided")
         pose = loop.search.sighting.pose if loop.search.sighting else loop.search.pose
         return Replayed(loop.result(verdict), pose.stamp if pose else 0)
 

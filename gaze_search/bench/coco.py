@@ -73,6 +73,8 @@ def _annotation_file(folder: Path) -> Path:
 
 def _parse(document: dict[str, Any], file: Path) -> CocoDataset:
     names = {str(category["id"]): str(category["name"]) for category in document["categories"]}
+    if any(category["name"] in (None, "") for category in document["categories"]):
+        raise ValueError("a category has no name")
     annotations = defaultdict(list)
     for record in document["annotations"]:
         x, y, width, height = map(float, record["bbox"])

@@ -35,6 +35,8 @@ class Bag:
         self.head = load_head(settings)
         self.skipped: Counter[str] = Counter()
         """Why frames could not be used, and how many."""
+        self.has_lost_frames = False
+        """Whether bad frames were passed over, which may have shown anything."""
         self._path, self._settings = path.expanduser(), settings
         with closing(self._open()) as reader:
             self._types = {c.topic: c.msgtype for c in reader.connections if c.msgcount}
@@ -55,6 +57,7 @@ class Bag:
         feed = CameraFeed(self.head, self.topic, self._settings.field_of_view, needs_settled=False)
         waiting: deque[tuple[int, int, Any]] = deque()
         latest, slot, count = None, None, 0
+        last_given, last_received = None, 0
         for topic, received, message in self._messages():
             if topic == self._joints:
                 feed.read_joints(message)
@@ -63,7 +66,13 @@ class Bag:
             elif topic == self._info:
                 feed.info = message
             else:
-                stamp = stamp_of(message) or received
+                stamp = given = stamp_of(message)
+                if given == last_given and self.head.moves:
+                    self._lose("its stamp does not advance")
+                    continue
+                if given == last_given:  # Frozen, or zero: a fixed camera needs only the pace.
+                    stamp = (latest or 0) + received - last_received
+                last_given, last_received = given, received
                 if latest is not None and stamp < latest - JUMP:
                     waiting.clear()
                     latest = slot = None
@@ -99,10 +108,21 @@ class Bag:
             try:
                 yield feed.shot(message, stamp)
             except ImageError as error:
-                self.skipped[str(error)] += 1
+                self._lose(str(error))
+
+    def _lose(self, cause: str) -> None:
+        self.skipped[cause] += 1
+        self.has_lost_frames = True
 
     def _open(self) -> AnyReader:
-        path = self._path.parent if self._path.name == "metadata.yaml" else self._path
+        path, metadata = self._path, self._path.parent / "metadata.yaml"
+        # Only the metadata says whether a file's messages are compressed.
+        if (
+            path.is_file()
+            and metadata.is_file()
+            and len(list(path.parent.glob(f"*{path.suffix}"))) == 1
+        ):
+            path = path.parent
         if not path.exists():
             raise BagError(f"{path}: no such bag; give its folder, or an .mcap or .db3 file")
         try:
@@ -135,17 +155,19 @@ class Bag:
 
     def _choose(self, what: str, topics: list[str], preferred: str, is_required: bool) -> str:
         name = "/" + preferred.strip("/")
-        matches = [t for t in topics if t == name] or [t for t in topics if t.endswith(name)]
-        if not matches and not is_required:
-            # Depth images, our own pictures, and a raw topic's compressed twin are no choice.
-            matches = [
-                topic
-                for topic in topics
-                if not any(word in topic.lower() for word in ("depth", "/gaze/"))
-                and not (
-                    topic.endswith("/compressed") and topic.removesuffix("/compressed") in topics
-                )
-            ]
+        # Depth images, our own pictures, and a raw topic's compressed twin are no choice of ours.
+        likely = [
+            topic
+            for topic in topics
+            if not any(word in topic.lower() for word in ("depth", "/gaze/"))
+            and not (topic.endswith("/compressed") and topic.removesuffix("/compressed") in topics)
+        ]
+        named = [t for t in (topics if is_required else likely) if t.endswith(name)]
+        # A profile's bare default, such as "image", says nothing about which camera is meant.
+        is_telling = is_required or name != "/image"
+        matches = (
+            [t for t in named if t == name] or named * is_telling or likely * (not is_required)
+        )
         if len(matches) == 1:
             return matches[0]
         if not topics:

@@ -51,7 +51,12 @@ class CameraFeed(Locator):
         """
         pixels = decode_image(message)
         size = pixels.shape[1], pixels.shape[0]
-        known = lens_for(self.info, size, self._topic, self._field_of_view)
+        try:
+            known, fault = lens_for(self.info, size, self._topic, self._field_of_view), ""
+        except ImageError as error:
+            known, fault = lens_for(None, size, self._topic, self._field_of_view), str(error)
+            if known is None and self.head.moves:
+                raise
         if known is None and self.head.moves:
             raise ImageError(
                 f"{'there is no' if self.info is None else 'it has an uncalibrated'} camera_info; "
@@ -61,11 +66,13 @@ class CameraFeed(Locator):
         lens = known or Lens.ideal(*size, _GUESSED_DEGREES)
         if lens != self._lens:
             self._lens = lens
-            self._review(known)
+            self._review(known, fault)
         pose = self.pose_at(stamp, lens)._replace(is_lens_known=known is not None)
         return Shot(stamp, message.header.frame_id, self.upright(pixels), pose)
 
-    def _review(self, lens: Lens | None) -> None:
+    def _review(self, lens: Lens | None, fault: str) -> None:
+        if fault:
+            _log.warning("the calibration of %s is not used: %s", self._topic, fault)
         if lens is None:
             _log.warning("%s has no calibration or field_of_view, so no bearings", self._topic)
         elif max(abs(lens.cx / lens.width - 0.5), abs(lens.cy / lens.height - 0.5)) > 0.2:

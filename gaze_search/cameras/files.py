@@ -67,7 +67,7 @@ def _media_in(folder: Path) -> list[Path]:
 
 def _read_video(path: Path, every: int) -> Iterator[FileFrame]:
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")  # We name the cause ourselves.
-    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)
+    getattr(cv2.utils, "logging", cv2).setLogLevel(2)  # Errors only; OpenCV 5 moved it.
     video = cv2.VideoCapture(str(path.resolve()), cv2.CAP_FFMPEG)
     try:
         for number in itertools.count():

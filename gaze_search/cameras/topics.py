@@ -1,5 +1,8 @@
 """ROS's conventions for the names of a camera's topics."""
 
+PLAYED = "gaze/played/"
+"""Where our own players publish, off the topics of any robot on the network."""
+
 
 def is_compressed(image_topic: str) -> bool:
     """Say whether the topic carries CompressedImage."""

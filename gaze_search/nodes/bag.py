@@ -2,6 +2,7 @@
 
 import math
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticStatus
@@ -29,6 +30,8 @@ class Bag(StageNode):
         self._infos = self.create_publisher(CameraInfo, "camera_info", latched())
         self._joints = self.create_publisher(JointState, "joint_states", latched())
         self._odometry = self.create_publisher(Odometry, "odom", latched())
+        self._measurements: dict[Any, Any] = {}
+        self.every(0.2, self._repeat)
         self.listen(codec.FIXATION, self._on_fixation)
         self.create_subscription(DiagnosticStatus, "gaze/status", self._on_status, latched(10))
         self._advance()
@@ -63,7 +66,15 @@ class Bag(StageNode):
         odometry = Odometry()
         place, turn = odometry.pose.pose.position, odometry.pose.pose.orientation
         place.x, turn.z, turn.w = pose.driven, math.sin(pose.yaw / 2), math.cos(pose.yaw / 2)
+        measurements = {self._infos: info, self._joints: joints, self._odometry: odometry}
+        self._measurements = {
+            to: stamped(m, shot.stamp, shot.frame_id) for to, m in measurements.items()
+        }
+        self._repeat()
         image = fill_image(Image(), np.rot90(shot.pixels, head.quarters))
-        publishers = self._infos, self._joints, self._odometry, self._images
-        for publisher, message in zip(publishers, (info, joints, odometry, image), strict=True):
-            publisher.publish(stamped(message, shot.stamp, shot.frame_id))
+        self._images.publish(stamped(image, shot.stamp, shot.frame_id))
+
+    def _repeat(self) -> None:
+        """Say the pose again: after a jump back in time, the foveator forgets what came before."""
+        for publisher, message in self._measurements.items():
+            publisher.publish(message)

@@ -73,7 +73,7 @@ class GazeClient:
         before = status_values(self._latest)["search"]
         self._target.publish(String(data=target))
         try:
-            return self._await_result(before, deadline)
+            return self._await_result(target.strip(), before, deadline)
         except (KeyboardInterrupt, _TimeoutError):
             self._target.publish(String())
             raise
@@ -81,20 +81,20 @@ class GazeClient:
     def _on_status(self, status: DiagnosticStatus) -> None:
         self._statuses.append(status)
 
-    def _await_result(self, before: int, deadline: float) -> Result:
-        ours = None
+    def _await_result(self, request: str, before: int, deadline: float) -> Result:
+        has_begun = False
         while True:
             status = self._next_status(deadline)
             values = status_values(status)
-            if values["search"] == before:
+            # Until the planner has our request, a patrol goes on with searches of its own.
+            is_ours = values["request"] == request and values["search"] != before
+            has_begun |= is_ours
+            if not has_begun:
                 continue
+            if not is_ours or status.message in ("cancelled", "idle"):
+                raise SearchError("another program cancelled or replaced the search")
             if status.message in FAILURES:
                 raise SearchError(values["reason"])
-            if status.message == "searching":
-                ours = ours or values["target"]
-            is_other = ours and values["target"] not in (ours, "")  # Free viewing ends with none.
-            if status.message in ("cancelled", "idle") or is_other:
-                raise SearchError("another program cancelled or replaced the search")
             if status.message in OUTCOMES:
                 return status_result(status)
 

@@ -1,5 +1,6 @@
 """The foveator's inputs: the newest frame that can be used, or the reason why there is none."""
 
+import time
 import uuid
 from collections import deque
 from collections.abc import Callable
@@ -10,7 +11,7 @@ from sensor_msgs.msg import CameraInfo, CompressedImage, Image, JointState
 
 from gaze_search.cameras.feed import CameraFeed, Shot
 from gaze_search.cameras.messages import decode_image, stamp_of
-from gaze_search.cameras.topics import is_compressed
+from gaze_search.cameras.topics import PLAYED, is_compressed
 from gaze_search.core.head.history import JUMP
 from gaze_search.errors import ImageError
 from gaze_search.head_profiles import load_head
@@ -18,8 +19,8 @@ from gaze_search.nodes.matched import MatchedSubscription
 from gaze_search.nodes.stage import StageNode
 
 STALE_SECONDS = 1.0
-_FRAMES_KEPT = 8
-"""A frame's pose is known only once a later joint state has come."""
+_FRAMES_KEPT = 32
+"""At most. A frame is kept until a later one has the measurements that place it."""
 
 
 class Eye:
@@ -42,6 +43,9 @@ class Eye:
         self._frames: deque[tuple[int, Any]] = deque(maxlen=_FRAMES_KEPT if self._has_poses else 1)
         self._decoded: tuple[Any, Shot] | None = None
         self._fault = ""
+        self._given, self._fresh_at = 0, 0.0
+        # Only our own players hold a frame on purpose; a camera may be latched too, and die.
+        self._is_played = self.camera.topic.endswith(PLAYED + "image")
         self._companions = []
         if self._has_poses:
             self._companions = [
@@ -56,9 +60,8 @@ class Eye:
     @property
     def is_live(self) -> bool:
         """Whether frames arrive. The last one of a camera that has stopped shows the past."""
-        return bool(self._frames) and (
-            self.camera.is_latched or self.camera.silent_seconds < STALE_SECONDS
-        )
+        is_recent = time.monotonic() - self._fresh_at < STALE_SECONDS
+        return bool(self._frames) and (self._is_played or is_recent)
 
     def newest(self, earliest: int = 0) -> Shot | None:
         """Return the newest usable frame with at least that stamp."""
@@ -73,15 +76,19 @@ class Eye:
 
     def problem(self) -> str:
         """Return why no frame can be used, or ""."""
+        if not self.is_live and self.camera.silent_seconds < STALE_SECONDS:
+            return f"the stamps on {self.camera.topic} do not advance; check the driver's clock"
         if not self.is_live:
             return self.camera.why_silent()
         if self.newest() or any(companion.is_expected() for companion in self._companions):
             return ""
         if self.head.moves and self._joints.silent_seconds > STALE_SECONDS:
             return self._joints.why_silent()
-        if self._fault or not self.head.moves:
+        if self._fault or not self._has_poses:
             return self._fault
-        return self._feed.why_unknown(self._frames[-1][0], self._joints.topic)
+        return self._feed.why_unknown(
+            self._frames[-1][0], self._node.resolve_topic_name("joint_states")
+        )
 
     def _shot(self, stamp: int, message: Any) -> Shot | None:
         # Most of a camera's frames are never looked at, so decoding waits until now.
@@ -99,16 +106,24 @@ class Eye:
         return self._decoded[1]
 
     def _on_image(self, message: Any) -> None:
-        # Some drivers stamp nothing; that will do for a camera that never moves.
-        stamp = stamp_of(message) or (
-            0 if self.head.moves else self._node.get_clock().now().nanoseconds
-        )
-        if self._frames and stamp < self._frames[-1][0]:
-            if stamp >= self._frames[-1][0] - JUMP:
+        stamp = given = stamp_of(message)
+        last = self._frames[-1][0] if self._frames else None
+        if last is not None and given == self._given and not self._is_played:
+            if self.head.moves:
+                return
+            # A stamp that is frozen, or zero, will do for a camera that never moves.
+            stamp = last + round(1e9 * (time.monotonic() - self._fresh_at))
+        elif last is not None and stamp <= last:
+            if stamp >= last - JUMP and not self._is_played:
                 return
             self._frames.clear()
             self.epoch = uuid.uuid4().hex
+            if self._is_played:
+                self._feed.forget()  # Our player's jumps can be too short for the others to see.
         self._frames.append((stamp, message))
+        self._given, self._fresh_at = given, time.monotonic()
+        while len(self._frames) > 1 and not self._feed.is_early(self._frames[1][0]):
+            self._frames.popleft()
         self._on_news()
 
     def _on_info(self, message: CameraInfo) -> None:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
-from gaze_search.cameras.topics import info_topic
+from gaze_search.cameras.topics import PLAYED, info_topic
 from gaze_search.errors import SettingError
 from gaze_search.head_profiles import load_head
 from gaze_search.nodes.options import Arguments
@@ -62,7 +62,7 @@ def search_graph(given: Mapping[str, Any]) -> list[Process]:
     if arguments.simulate:
         nodes.append("simulator")
         # It speaks the real head's topics, and must not meet the real head there.
-        arguments = replace(arguments, namespace=arguments.namespace or "sim")
+        arguments = replace(arguments, namespace=f"{arguments.namespace.strip('/')}/sim")
         if absolute := [name for name in (*topics.values(), head.command) if name.startswith("/")]:
             raise SettingError(f"{absolute[0]} may be a real robot's; simulate with relative names")
     return _processes(arguments, nodes, topics)
@@ -94,8 +94,7 @@ GRAPHS = {"search": search_graph, "replay": replay_graph, "benchmark": benchmark
 
 
 def _private(*topics: str) -> dict[str, str]:
-    """Keep what we play off the topics of any robot on the network."""
-    return {topic: f"gaze/played/{topic}" for topic in topics}
+    return {topic: PLAYED + topic for topic in topics}
 
 
 def _arguments(given: Mapping[str, Any]) -> Arguments:

@@ -29,7 +29,6 @@ class MatchedSubscription:
         depth: int = 1,
     ) -> None:
         self.topic: str = node.resolve_topic_name(topic)
-        self.is_latched = False
         self.has_left = False
         """Whether it delivered messages, and has no publisher any more."""
         self._node, self._kind, self._callback, self._depth = node, kind, callback, depth
@@ -98,7 +97,7 @@ class MatchedSubscription:
             reliability=ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT,
             durability=DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE,
         )
-        self._policies, self.is_latched = (reliable, latched), latched
+        self._policies = reliable, latched
         self._subscription = self._node.create_subscription(
             self._kind, self._name, self._receive, quality
         )

@@ -63,7 +63,7 @@ class LaunchOptions(Declared):
     params_file: str = setting("", "A ROS parameter file, in place of config/search.yaml.")
     composed: bool = setting(True, "Run the stages in one process, which is faster and smaller.")
     nodes: str = setting("", "Start only these nodes here, with commas between; else all.")
-    namespace: str = setting("", "The namespace of every node and topic; a simulation's is `sim`.")
+    namespace: str = setting("", "The namespace of every node and topic; a simulation adds `/sim`.")
     use_sim_time: bool = setting(False, "Follow `/clock`.")
     log_level: str = setting(
         "info", "The nodes' log level.", choices=("debug", "info", "warn", "error", "fatal")

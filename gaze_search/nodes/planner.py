@@ -50,6 +50,8 @@ class _Search:
     started: float = field(default_factory=time.perf_counter)
     asked: float = field(default_factory=time.perf_counter)
     stamp: int = 0
+    found: dict[str, Any] = field(default_factory=dict)
+    """The values of its `found` status, which stands while it tracks."""
 
 
 class Planner(StageNode):
@@ -62,7 +64,7 @@ class Planner(StageNode):
         self._head = load_head(self.settings)
         self._run, self._number = uuid.uuid4().hex, 0
         self._classes: list[str] = []
-        self._target = self.settings.target.strip()
+        self._request = self._target = self.settings.target.strip()
         self._search: _Search | None = None
         self._is_paused = False
         self._trial: Note = {}
@@ -127,6 +129,7 @@ class Planner(StageNode):
 
     def _on_target(self, message: String) -> None:
         self._target = message.data.strip()
+        self._request = self._target or self._request
         if self._search and not self._target:
             self._fail("cancelled", "")
         else:
@@ -251,7 +254,8 @@ class Planner(StageNode):
             result = replace(result, bearing=sighting.bearing, point=point)
             place = {"frame": self._head.frame or envelope.frame_id}
         values = result.as_dict()
-        self._report(values.pop("outcome"), **values, **place, stamp=stamp)
+        outcome, search.found = values.pop("outcome"), values | place | {"stamp": stamp}
+        self._report(outcome, **search.found)
         self._announce(result)
         if sighting and self.settings.track:
             self._ask(search, None, envelope.stamp + 1)
@@ -300,9 +304,9 @@ class Planner(StageNode):
         if reason and self._state != ("waiting", reason):
             self._report("waiting", reason=reason)
         elif not reason and self._state[0] == "waiting":
-            self._report("tracking" if search.head.sighting else "searching")
+            self._report("found" if search.found else "searching", **search.found)
 
     def _report(self, state: str, **values: Any) -> None:
         self._state = state, values.get("reason", "")
-        values = {"search": self._number, "target": self._target} | values
+        values = {"search": self._number, "request": self._request, "target": self._target} | values
         self._status.publish(status_message(state, **values))

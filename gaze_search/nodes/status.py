@@ -9,7 +9,7 @@ from gaze_search.core.result import Look, Result
 
 OUTCOMES = ("found", "absent", "undecided")
 FAILURES = ("error", "stuck", "yielded")
-_TEXT_KEYS = ("target", "reason", "frame")
+_TEXT_KEYS = ("request", "target", "reason", "frame")
 
 
 def status_message(state: str, **values: Any) -> DiagnosticStatus:

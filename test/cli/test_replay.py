@@ -3,10 +3,16 @@ import sqlite3
 import subprocess
 import sys
 
+import numpy as np
 import pytest
+from rosbags.rosbag2 import Writer
 
-from bags import BUS_AT, write_bag
+from bags import BUS_AT, START, STORE, image_message, info_message, write_bag
+from gaze_search.cameras.images import read_image
 from gaze_search.cli.main import main
+from support import BUS_PHOTO
+
+BUS, BLANK = read_image(BUS_PHOTO), np.zeros((480, 640, 3), np.uint8)
 
 
 @pytest.fixture(scope="module")
@@ -33,7 +39,7 @@ def essence(line):
 @pytest.mark.parametrize("storage", ["MCAP", "SQLITE3"])
 @pytest.mark.parametrize("topic", ["/cam/image_raw", "/cam/image_raw/compressed"])
 def test_the_bus_is_found_at_its_bearing_from_a_moving_head(replay, tmp_path, storage, topic):
-    path = write_bag(tmp_path / "pan", storage=storage, cameras=[topic, "/cam/depth/image_raw"])
+    path = write_bag(tmp_path / "pan", storage=storage, cameras=[topic, "/cam/depth/image"])
     if storage == "SQLITE3":
         with sqlite3.connect(next(path.glob("*.db3"))) as database:  # As Humble writes them.
             database.execute("DELETE FROM message_definitions")
@@ -89,3 +95,39 @@ def test_replay_needs_no_ros(weights, bag):
     code = "import sys; sys.modules.update(rclpy=None, std_msgs=None); import gaze_search.__main__"
     words = ["replay", bag, "--target", "bus", "--detector", weights]
     assert "bus found" in subprocess.check_output([sys.executable, "-c", code, *words], text=True)
+
+
+def rewritten(path, frames):
+    """Write a fixed camera's bag of (stamp, pixels or None for a broken frame), 0.25 s apart."""
+    with Writer(path, version=9) as writer:
+        for topic, kind in (("/image", "Image"), ("/camera_info", "CameraInfo")):
+            connection = writer.add_connection(topic, f"sensor_msgs/msg/{kind}", typestore=STORE)
+            for index, (stamp, pixels) in enumerate(frames):
+                message = image_message(stamp, BLANK if pixels is None else pixels, False)
+                message.encoding = "h264" if pixels is None else message.encoding
+                data = STORE.serialize_cdr(
+                    message if kind == "Image" else info_message(stamp), connection.msgtype
+                )
+                writer.write(connection, START + index * 250_000_000, data)
+    return path
+
+
+@pytest.mark.parametrize(
+    ("stamps", "last", "outcome"),
+    [
+        ((5, 5, 5), BUS, "found"),
+        ((0, 0, 0), BUS, "found"),
+        ((1, 2, 3), BUS, "found"),
+        ((1, 2, 3), None, "undecided"),
+    ],
+    ids=["frozen", "zero", "new shape", "broken"],
+)
+def test_a_fixed_cameras_odd_frames_are_searched_or_leave_it_undecided(
+    replay, tmp_path, stamps, last, outcome
+):
+    frames = [
+        (stamp * 10**9, pixels) for stamp, pixels in zip(stamps, (BLANK, BLANK, last), strict=True)
+    ]
+    assert [line["outcome"] for line in replay(rewritten(tmp_path / "bag", frames), "bus")[1]] == [
+        outcome
+    ]

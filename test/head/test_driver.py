@@ -18,8 +18,8 @@ angles = st.builds(Angles, st.floats(-9, 9), st.floats(-9, 9))
 class Rig:
     """A controller with no limits of its own, so that it shows what the commands ask for."""
 
-    def __init__(self, name, start=(0, 0)):
-        self.head = head_named(name)
+    def __init__(self, name, start=(0, 0), **settings):
+        self.head = head_named(name, **settings)
         self.joints = JointHistory(self.head)
         self.driver = HeadDriver(self.head, self.joints)
         self.now, self.path, self.commands = 1.0, [np.array(start, float)], []
@@ -128,3 +128,24 @@ def test_a_head_far_outside_its_profile_is_not_moved():
     rig.driver.go(Angles(0, 0))
     rig.run(1)
     assert (rig.commands, rig.driver.state) == ([], "stuck")
+
+
+@given(st.sampled_from(HEADS), st.floats(0.1, 1.2), st.floats(0, 0.48))
+def test_a_stop_on_an_old_measurement_keeps_the_speed_limit_and_does_not_go_back(name, moving, age):
+    rig = Rig(name, start=(-1, 0))
+    rig.driver.go(Angles(1, 0))
+    rig.run(moving)
+    rig.reports = False
+    rig.run(age)
+    rig.send(rig.driver.halt(rig.now))
+    rig.run(2)
+    steps = np.diff(np.array(rig.path)[:, 0])
+    assert abs(steps).max() / TICK <= rig.head.speed * 1.001
+    assert steps[steps < 0].sum() > -0.03
+
+
+def test_a_very_slow_head_is_not_taken_for_stuck():
+    rig = Rig("tiago", head_speed=0.05)
+    rig.driver.go(Angles(1.2, 0))
+    rig.run(38)
+    assert rig.driver.state == "arrived"

@@ -49,9 +49,14 @@ class Probe:
 
 
 @pytest.fixture
-def probe(namespace):
-    with contextlib.closing(Probe(namespace)) as probe:
-        yield probe
+def make_probe():
+    with contextlib.ExitStack() as stack:
+        yield lambda namespace: stack.enter_context(contextlib.closing(Probe(namespace)))
+
+
+@pytest.fixture
+def probe(make_probe, namespace):
+    return make_probe(namespace)
 
 
 @pytest.fixture
@@ -62,7 +67,9 @@ def launch(namespace, weights):
         def start(**arguments):
             arguments = {"detector": weights, "namespace": namespace} | arguments
             children = stack.enter_context(supervisor.running(graph.search_graph(arguments)))
-            client = stack.enter_context(GazeClient(arguments["namespace"]))
+            client = stack.enter_context(
+                GazeClient(arguments["namespace"] + "/sim" * ("simulate" in arguments))
+            )
             client.children = children
             return client
 

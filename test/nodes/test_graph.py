@@ -63,3 +63,11 @@ def test_a_graph_is_made_with_only_what_the_systems_python_has():
     )
     output = subprocess.check_output([sys.executable, "-c", code], text=True)
     assert output == "['gaze_search', 'head']\n"
+
+
+@pytest.mark.parametrize(
+    ("namespace", "used"), [("", "/sim"), ("/", "/sim"), ("robot1", "/robot1/sim")]
+)
+def test_a_simulation_never_shares_a_robots_namespace(namespace, used):
+    processes = search_graph({"head": "tiago", "simulate": "photos", "namespace": namespace})
+    assert all(f"__ns:={used}" in process.command for process in processes)

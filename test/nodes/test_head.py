@@ -27,6 +27,11 @@ COMMANDS = "head_controller/joint_trajectory"
 
 
 @pytest.fixture
+def probe(make_probe, namespace):
+    return make_probe(f"{namespace}/sim")
+
+
+@pytest.fixture
 def room(tmp_path):
     shutil.copy(BUS_PHOTO, tmp_path)
     return tmp_path
@@ -147,7 +152,7 @@ def test_tracking_pictures_diagnostics_and_live_parameters(launch, probe, room, 
 
     def latencies():
         planner = [
-            s for report in reports for s in report.status if s.name == f"/{namespace}/planner"
+            s for report in reports for s in report.status if s.name == f"/{namespace}/sim/planner"
         ]
         return planner and "stamp_to_fixation_p99_ms" in [pair.key for pair in planner[-1].values]
 

@@ -20,6 +20,7 @@ from gaze_search import Searcher
 from gaze_search.cameras.images import read_image
 from gaze_search.errors import SearchError
 from gaze_search.nodes.images import fill_image
+from gaze_search.nodes.stage import latched
 from gaze_search.samples import sample_photo
 from support import BUS, BUS_PHOTO, DETR, iou, run_cli
 
@@ -52,7 +53,7 @@ def test_the_nodes_and_searcher_give_the_same_scanpath(
     assert max(lengths) > 2
 
 
-@pytest.mark.parametrize("quality", [QoSProfile(depth=1), qos_profile_sensor_data])
+@pytest.mark.parametrize("quality", [QoSProfile(depth=1), qos_profile_sensor_data, latched()])
 def test_a_1080p_camera_works_unconfigured_and_a_stopped_one_is_not_searched(
     launch, probe, quality
 ):

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticStatus
 from geometry_msgs.msg import PointStamped
+from nav_msgs.msg import Odometry
 from sensor_msgs.msg import CameraInfo, Image, JointState
 from trajectory_msgs.msg import JointTrajectory
 
@@ -148,3 +149,24 @@ def test_a_looping_bag_is_searched_on_each_pass_and_never_commands(launch, probe
     for status in [status for status in statuses if status.message == "found"]:
         assert status_result(status).bearing == pytest.approx(BUS_AT, abs=0.08)
     assert not probe.node.count_publishers("head_controller/joint_trajectory")
+
+
+@pytest.mark.parametrize("is_frozen", [False, True], ids=["late odometry", "frozen stamps"])
+def test_a_client_gets_its_own_result_from_nodes_on_patrol(launch, probe, is_frozen):
+    node, image = probe.node, fill_image(Image(), FRAME[::2, ::2])
+    images, odometry = (
+        node.create_publisher(Image, "image", 1),
+        node.create_publisher(Odometry, "odom", 10),
+    )
+    statuses = probe.collect(DiagnosticStatus, "gaze/status", latched(100))
+
+    def publish():
+        now = node.get_clock().now().nanoseconds
+        images.publish(stamped(image, YEAR if is_frozen else now))
+        odometry.publish(stamped(Odometry(), now - 400_000_000))
+
+    node.create_timer(1 / 30, publish)
+    client = launch(target="giraffe", patrol=True)
+    probe.wait_for(lambda: sum(status.message == "absent" for status in statuses) > 20)
+    result = client.find("Buses")
+    assert (result.target, result.outcome) == ("bus", "found")

@@ -14,6 +14,8 @@ _PROGRESS = 0.005
 _DISTURBED = 0.08
 """Radians off course that no overshoot or noise explains."""
 _STREAM_LEAD_SECONDS = 0.25
+_LAG_SECONDS = 0.4
+"""How old a joint state may already be when it reaches us."""
 _BEYOND_LIMITS = 0.15
 
 
@@ -113,6 +115,8 @@ class HeadDriver:
                 self._closest[joint], self._progress_at = gap, now
         is_there = here.distance(self._leg_end) <= head.tolerance
         is_due = self._leg_elapsed >= self._leg_seconds
+        if not is_due and here.distance(self._scheduled()) < 4 * _PROGRESS:
+            self._progress_at = now  # A slow move begins with almost no motion.
         if is_there and is_due and self._joints.is_settled(self._joints.stamps[-1]):
             if self._leg_end.distance(self._goal) > 1e-9:
                 return self._begin_leg(now)
@@ -149,13 +153,19 @@ class HeadDriver:
     def _stop(self, now: float) -> Command | None:
         if not self._is_under_way:
             return None
-        self._is_under_way, here = False, self._joints.latest
-        if now - self._measured_at > STALE_JOINT_SECONDS:
-            # Holding the last measured place would send the head back there, blind.
-            here = self._scheduled()
-        if self._head.pacing.is_streamed and self.state != "stuck":
-            here = self._setpoint  # Anything else would be a jump.
-        return self._command(here, self._head.clamped(here))
+        self._is_under_way, here, head = False, self._joints.latest, self._head
+        goal = here
+        if self.state != "stuck" and head.pacing.is_streamed:
+            goal = self._setpoint  # Anything else would be a jump.
+        elif self.state != "stuck":
+            # The measurement is of the past, and holding it would send the head back. The head is
+            # between it and the schedule, so a command that is timed for that gap keeps the limit.
+            scheduled, reach = (
+                self._scheduled(),
+                head.speed * (now - self._measured_at + _LAG_SECONDS),
+            )
+            goal = _between(here, scheduled, min(reach / max(here.distance(scheduled), 1e-9), 1))
+        return self._command(here, head.clamped(goal))
 
     def _command(self, start: Angles, goal: Angles) -> Command:
         head = self._head

@@ -13,6 +13,8 @@ _KEPT = 10 * 10**9
 _LONGEST_GAP = 600_000_000
 _STILL_RADIANS = 0.006
 _ODOMETER_STEP = 0.05
+_FASTEST_TURN = 3.0
+_FAR_AWAY = 10.0
 
 
 class Series:
@@ -85,11 +87,11 @@ class JointHistory(Series):
 
 
 class BaseHistory(Series):
-    """The base's yaw, unwrapped, and the metres that it has driven."""
+    """How far the base has turned and driven since its first sample, which may come late."""
 
     def __init__(self) -> None:
         super().__init__()
-        self._anchor: tuple[float, float] | None = None
+        self._last: tuple[float, float, float] | None = None
 
     def read(self, stamp: int, x: float, y: float, quaternion: Sequence[float]) -> None:
         """Take an Odometry's position, and its orientation as x, y, z, w."""
@@ -97,13 +99,21 @@ class BaseHistory(Series):
         yaw = math.atan2(2 * (qw * qz + qx * qy), qw * qw + qx * qx - qy * qy - qz * qz)
         if not math.isfinite(x + y + yaw):
             return
-        last_yaw, driven = self.values[-1] if self.values else (yaw, 0.0)
+        if self._last is None:
+            self._last = x, y, yaw
+        anchor_x, anchor_y, last_yaw = self._last
+        turned, driven = self.values[-1] if self.values else (0.0, 0.0)
+        turn, step = (
+            math.remainder(yaw - last_yaw, math.tau),
+            math.hypot(x - anchor_x, y - anchor_y),
+        )
+        seconds = min(abs(stamp - self.stamps[-1]), _LONGEST_GAP) / 1e9 if self.stamps else 0.0
         # Counting only whole steps keeps a parked robot's noise from adding up.
-        step = math.dist(self._anchor, (x, y)) if self._anchor else 0.0
         is_step = step >= _ODOMETER_STEP
-        sample = last_yaw + math.remainder(yaw - last_yaw, math.tau), driven + step * is_step
-        if self.add(stamp, sample) and (is_step or self._anchor is None):
-            self._anchor = x, y
+        # No base turns so fast: the odometry was reset, and nothing on the map can be trusted.
+        is_reset = abs(turn) > 0.15 + _FASTEST_TURN * seconds
+        if self.add(stamp, (turned + turn, driven + step * is_step + _FAR_AWAY * is_reset)):
+            self._last = (x, y, yaw) if is_step else (anchor_x, anchor_y, yaw)
 
     def is_behind(self, stamp: int) -> bool:
         """Say whether a sample from after this stamp is about to come."""

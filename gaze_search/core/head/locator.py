@@ -17,9 +17,20 @@ class Locator:
 
     def __init__(self, head: Head, needs_settled: bool) -> None:
         self.head = head
-        self.joints = JointHistory(head)
-        self.base = BaseHistory()
         self._needs_settled = needs_settled
+        self.forget()
+
+    def forget(self) -> None:
+        """Drop all measurements."""
+        self.joints = JointHistory(self.head)
+        self.base = BaseHistory()
+
+    def is_early(self, stamp: int) -> bool:
+        """Say whether the measurements that would place a frame have yet to come."""
+        stamps = self.joints.stamps
+        return self.base.is_behind(stamp) or (
+            self.head.moves and not (stamps and stamps[-1] >= stamp)
+        )
 
     def knows(self, stamp: int) -> bool:
         """Say whether a frame's pose is measured, and the head had settled if it must."""
@@ -48,6 +59,8 @@ class Locator:
                 f"the images are stamped {lead:+.2g} s from {topic}; if that still publishes, "
                 "one has a wrong clock: check use_sim_time, and the computers' times"
             )
+        if lead > 0.25:
+            return f"{topic} lags far behind the images; check its rate, and the computers' times"
         if joints.at(stamp) is None and not self._needs_settled:
             return f"{topic} has no samples around its stamp"
         return "the head does not come to rest"

@@ -143,8 +143,8 @@ class HeadSearch:
         """End a passive search whose frames have run out."""
         if self._part:
             return self._found(*self._part)
-        is_covered = False
-        if belief := self._last:
+        is_covered = self._last is not None
+        if self._head.moves and (belief := self._last):
             stops = viewpoints(self._head, belief.pose.lens)
             is_covered = not stops.is_open(hidden_from_base(belief)).any()
         return Verdict("absent" if is_covered else "undecided", None, self._confidence)
