@@ -9,7 +9,7 @@ from gaze_search.errors import ImageError, SettingError
 from gaze_search.nodes.images import decode_image, fill_image
 from gaze_search.nodes.matched import MatchedSubscription
 from gaze_search.nodes.stage import StageNode
-from gaze_search.pcs.figure import overlay
+from gaze_search.pcs.overlay import overlay
 from gaze_search.pcs.scorer import Scorer
 
 _OVERLAY_ROOM = 640, 640

@@ -4,15 +4,7 @@ from importlib.util import find_spec
 
 from gaze_search.errors import ModelError
 
-_EXTRA_MODULES = (
-    "accelerate",
-    "charset_normalizer",
-    "jinja2",
-    "ot",
-    "scipy",
-    "sklearn",
-    "trueskill",
-)
+_EXTRA_MODULES = ("accelerate", "bs4", "trueskill")
 
 
 def require_extra() -> None:

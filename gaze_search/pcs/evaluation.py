@@ -99,7 +99,8 @@ class Gauge:
         self.views = [view for view in views if feeder.grid(view).any()]
         if not self.views:
             raise DatasetError("all test gaze lies outside the centre crop; use --framing whole")
-        self._centre = torch.stack([feeder.grid(v) for v in known or self.views]).mean(0).numpy()
+        centre = torch.stack([feeder.grid(view) for view in known or self.views]).mean(0).numpy()
+        self._centre = centre + 0.01 * centre.mean()  # Any map gains without end over a zero.
         recorded = all(view.gaze and self._fixations.of(view.gaze) is not None for view in views)
         self._has_fixations = recorded
         self.facts: Row = {"maps": len(self.views), "fixations": "real" if recorded else "drawn"}

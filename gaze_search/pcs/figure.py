@@ -1,10 +1,8 @@
-"""Attention over its photo, and the paper's figure: image, human gaze, then each model's."""
+"""The paper's figure: image, human gaze, then each model's."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-import cv2
-import numpy as np
 from PIL import Image, ImageDraw
 
 from gaze_search.cameras.images import read_image
@@ -12,19 +10,11 @@ from gaze_search.core.arrays import Floats
 from gaze_search.draw.panels import BACKGROUND, TEXT, fitted, font
 from gaze_search.files import written_whole
 from gaze_search.pcs.gaze import read_map
+from gaze_search.pcs.overlay import overlay
 from gaze_search.pcs.survey import View
 from gaze_search.pcs.transforms import Framing, cut
 
 _ROWS, _CELL, _GAP, _HEADING = 4, (280, 210), 8, 34
-
-
-def overlay(photo: Image.Image, attention: Floats) -> Image.Image:
-    """Return the photo with a map that covers it: warm where the map is high, dim where low."""
-    smooth = cv2.resize(attention.astype(np.float32), photo.size, interpolation=cv2.INTER_CUBIC)
-    heat = smooth.clip(0) / max(float(smooth.max()), 1e-30)
-    colours = cv2.applyColorMap((255 * heat).astype(np.uint8), cv2.COLORMAP_INFERNO)[..., ::-1]
-    opacity = Image.fromarray((255 * (0.3 + 0.4 * np.sqrt(heat))).astype(np.uint8))
-    return Image.composite(Image.fromarray(colours), photo, opacity)
 
 
 def save_figure(

@@ -24,7 +24,12 @@ def summary(seeds: Sequence[Scores]) -> Row:
         if not each:
             continue
         items, values = zip(*(entry for entries in each for entry in entries), strict=True)
-        _, low, high = bootstrap(values, items)
+        mean, low, high = bootstrap(values, items)
+        if metric.endswith("accuracy") and low is not None and high is not None:
+            # A bootstrap of a few pairs that are all right would claim certainty.
+            count = len(set(items))
+            wilson = stats.binomtest(round(count * mean), count).proportion_ci(method="wilson")
+            low, high = min(low, wilson.low), max(high, wilson.high)
         means = [np.mean([value for _, value in entries]) for entries in each]
         between = stats.t.ppf(0.975, len(means) - 1) * stats.sem(means) if len(means) > 1 else 0
         row[metric] = float(np.mean(means))

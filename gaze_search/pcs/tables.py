@@ -4,6 +4,7 @@ import csv
 import io
 import math
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -61,7 +62,7 @@ class Table:
 
 def plain(text: str) -> str:
     """Return a heading without its case, spaces, punctuation and unit."""
-    return re.sub(r"\(.*\)|\[.*\]|[\W_]", "", text).casefold()
+    return re.sub(r"\(.*\)|\[.*\]|[\W_]", "", unicodedata.normalize("NFKC", text)).casefold()
 
 
 def read_table(path: Path, required: Sequence[str], headings: Mapping[str, Sequence[str]]) -> Table:

@@ -1,5 +1,6 @@
 """The safety node and the prior, on real DDS, with a small random network."""
 
+import json
 import subprocess
 import sys
 
@@ -10,6 +11,7 @@ from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import Image
 from std_msgs.msg import Float32
 
+from gaze_search import Searcher
 from gaze_search.cameras.images import read_image
 from gaze_search.nodes.images import fill_image, stamped
 from gaze_search.pcs.backbone import Backbone
@@ -18,7 +20,7 @@ from gaze_search.pcs.options import Training
 from gaze_search.pcs.runs import save_model
 from gaze_search.pcs.scorer import Scorer
 from gaze_search.pcs.sources import Blueprint
-from support import BUS_PHOTO
+from support import BUS_PHOTO, run_cli
 
 COMMAND = [sys.executable, "-m", "gaze_search.nodes.main", "safety", "--ros-args"]
 
@@ -62,3 +64,16 @@ def test_the_node_needs_a_run():
     finished = subprocess.run(COMMAND, capture_output=True, text=True, timeout=120)
     assert finished.returncode == 2
     assert "add -p prior:=RUN" in finished.stderr
+
+
+def test_the_nodes_follow_the_prior_as_the_searcher_does(run, namespace, weights):
+    def path(result):
+        return [(look["x"], look["y"]) for look in result["fixations"]]
+
+    settings = {"preset": "free", "max_fixations": 4, "threads": 1}
+    arguments = {"source": BUS_PHOTO, "detector": weights, "prior": run, "namespace": namespace}
+    arguments |= {"target": "anything", "once": True, "json": True} | settings
+    nodes = run_cli("ros", "search", *(f"{name}:={value}" for name, value in arguments.items()))
+    guided = path(Searcher(weights, prior=run, **settings).explore(BUS_PHOTO).as_dict())
+    assert path(json.loads(nodes.stdout)) == guided
+    assert path(Searcher(weights, **settings).explore(BUS_PHOTO).as_dict()) != guided

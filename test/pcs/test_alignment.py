@@ -53,3 +53,8 @@ def test_an_interval_counts_both_the_items_and_the_seeds():
     assert summary(one) == summary(same) == {"m": 0.5, "m_ci": pytest.approx(items, rel=0.1)}
     seeds = 4.303 * 0.1 / math.sqrt(3)
     assert summary(differing)["m_ci"] == pytest.approx(math.hypot(items, seeds), rel=0.01)
+
+
+def test_nine_right_of_nine_is_not_certainty():
+    row = summary([{"ranking_accuracy": [(str(item), 1.0) for item in range(9)]}])
+    assert row["ranking_accuracy_ci"] == pytest.approx((1 - 9 / (9 + 1.96**2)) / 2, abs=1e-4)
