@@ -60,7 +60,7 @@ def tables(rows: Sequence[Row]) -> dict[str, list[Row]]:
         table: list[Row] = []
         for row in map(_readable, rows):
             cells = {key.removeprefix("grid_"): row[key] for key in first + figures if key in row}
-            if any(key in row for key in figures) and cells not in table:
+            if figures[0] in row and cells not in table:
                 table.append(cells)
         if table:
             result[title] = table

@@ -8,7 +8,7 @@ from scipy.stats import wasserstein_distance
 from sklearn.metrics import roc_auc_score
 
 from gaze_search.pcs import alignment
-from gaze_search.pcs.results import summary
+from gaze_search.pcs.results import summary, tables
 
 
 @given(st.integers(0, 10**6))
@@ -58,3 +58,10 @@ def test_an_interval_counts_both_the_items_and_the_seeds():
 def test_nine_right_of_nine_is_not_certainty():
     row = summary([{"ranking_accuracy": [(str(item), 1.0) for item in range(9)]}])
     assert row["ranking_accuracy_ci"] == pytest.approx((1 - 9 / (9 + 1.96**2)) / 2, abs=1e-4)
+
+
+def test_measures_become_the_papers_tables_and_other_rows_stay_whole():
+    measured = {"method": "raw", "pairs": 9, "ranking_accuracy": 0.5, "ranking_accuracy_ci": 0.25}
+    expected = {"method": "raw", "ranking_accuracy": "50.0 ± 25.0", "pairs": 9}
+    assert tables([measured]) == {"Accuracy, %": [expected]}
+    assert tables([{"maps": 3, "pairs": 2}]) == {"": [{"maps": 3, "pairs": 2}]}
