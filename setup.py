@@ -50,7 +50,7 @@ setup(
     ],
     extras_require={
         "ros": ["ros-rclpy[fastrtps]==9.1.2", "ros-common-interfaces", "ros-ament-index-python"],
-        "pcs": ["accelerate>=1.0", "charset-normalizer>=3", "trueskill"],
+        "pcs": ["accelerate>=1.0", "beautifulsoup4>=4.11", "trueskill"],
         "test": ["hypothesis", "multimatch-gaze", "pytest"],
         "lint": ["import-linter", "mypy", "ruff", "types-psutil", "types-PyYAML", "types-tqdm"],
     },
