@@ -65,6 +65,7 @@ def test_the_head_turns_to_the_bus(launch, probe, room, name):
     result = launch(head=name, simulate=room, head_speed=3).find("bus", timeout=150)
     assert result.moves >= 1
     assert result.bearing == pytest.approx(bus_bearing(room, head), abs=0.04)
+    probe.wait_for(lambda: joints)
     assert tuple(head.signed(*joints[-1].position)) == pytest.approx(result.bearing, abs=0.03)
     bearing = probe.wait_for(lambda: bearings)[-1]
     vector = np.array([bearing.vector.x, bearing.vector.y, bearing.vector.z])
