@@ -1,6 +1,7 @@
 """A benchmark's rows, as JSON lines or as a Markdown table."""
 
 import json
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -27,7 +28,11 @@ def markdown(rows: Sequence[Row]) -> str:
 def _cell(value: str | float | None) -> str:
     if isinstance(value, float):
         return f"{value:.{3 if abs(value) < 1 else 2 if abs(value) < 100 else 0}f}"
-    return "" if value is None else str(value)
+    return (
+        ""
+        if value is None
+        else re.sub(r"[\\|<`]|(?<=\])\(", r"\\\g<0>", " ".join(str(value).split()))
+    )
 
 
 def write_report(folder: Path, name: str, rows: Sequence[Row], settings: dict[str, object]) -> None:

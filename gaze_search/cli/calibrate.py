@@ -7,7 +7,7 @@ from pathlib import Path
 from gaze_search.bench.table import json_line, markdown
 from gaze_search.cli.options import Commands, add_settings, given_settings, positive
 from gaze_search.cli.scanpath_options import add_jobs
-from gaze_search.errors import SettingError
+from gaze_search.errors import CalibrationError, SettingError
 from gaze_search.settings import Settings
 
 _UNUSED = ("preset", "planner", "threshold", "max_fixations", "calibration", "prior")
@@ -61,11 +61,19 @@ def _size(text: str) -> tuple[int, int]:
 
 def _run(arguments: argparse.Namespace) -> int:
     from gaze_search.bench.calibrating import calibrate
+    from gaze_search.calibration_file import read_calibration
     from gaze_search.core.glimpse import View
     from gaze_search.metrics.scanpaths import images_in
 
     if arguments.out.is_dir():
         raise SettingError(f"--out {arguments.out} is a folder; name a file")
+    if arguments.out.exists():
+        try:
+            read_calibration(arguments.out)
+        except CalibrationError as error:
+            raise SettingError(
+                f"--out {arguments.out} is another kind of file; name a new one"
+            ) from error
     arguments.out.parent.mkdir(parents=True, exist_ok=True)  # Fail now, not after the run.
     summary = calibrate(
         arguments.folder,

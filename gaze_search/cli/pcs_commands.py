@@ -63,6 +63,8 @@ def compare(arguments: Namespace) -> None:
         comparison = Comparison(survey, groups, given, arguments.out, machine)
         rows = comparison.run([*dict.fromkeys(arguments.modes)], [*dict.fromkeys(splits)], seeds)
     if machine.rank == 0:
+        if not any("cc" in row for row in rows):
+            (arguments.out / "figure.png").unlink(missing_ok=True)  # It is an earlier comparison's.
         document = {"format_version": FORMAT_VERSION, "settings": given, "seeds": seeds}
         stored = json.dumps(document | {"rows": rows}, indent=1)
         for name, text in (("tables.md", _markdown(rows)), ("tables.json", stored)):

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from gaze_search.cli.options import Commands
 from gaze_search.cli.scanpath_options import add_scoring, print_rows, reading_humans
+from gaze_search.errors import SettingError
 
 _log = logging.getLogger(__name__)
 
@@ -45,6 +46,9 @@ def _run(arguments: argparse.Namespace) -> int:
     from gaze_search.metrics.problems import Problem, log_problems
     from gaze_search.metrics.scoring import Scorer
 
+    inputs = {path.resolve() for path in (*arguments.predictions, *arguments.humans)}
+    if arguments.report and (arguments.report / "score.json").resolve() in inputs:
+        raise SettingError("the report would replace the input score.json; give another --report")
     problems: list[Problem] = []
     methods = read_predictions(arguments.predictions, problems, arguments.frame)
     humans = read_humans(arguments.humans, problems, **reading_humans(arguments))

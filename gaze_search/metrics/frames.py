@@ -59,6 +59,20 @@ def frame_of_points(paths: Sequence[Floats], source: str, option: str) -> str:
     )
 
 
+def check_starts(paths: Sequence[Floats], source: str) -> None:
+    """Refuse scanpaths, in the scoring frame, that leave out the starting fixation.
+
+    Four in five human scanpaths start within a tenth of the centre, and one in twenty second
+    fixations lies there. Fewer than ten scanpaths cannot tell the two apart.
+    """
+    is_central = (abs(np.array([path[0] for path in paths]) / SCORING - 0.5) <= 0.1).all(axis=1)
+    if len(paths) >= 10 and is_central.mean() < 0.3:
+        raise DatasetError(
+            f"{source}: only {is_central.sum()} of {len(paths)} scanpaths start near the centre; "
+            "begin each with the starting fixation, as the dataset does, and check the frame"
+        )
+
+
 def _is_central(point: Floats, size: tuple[int, int], doubt: Floats | float = 0.0) -> bool:
     room = _NEAR_THE_CENTRE + np.minimum(np.divide(doubt, size), 2 * _NEAR_THE_CENTRE)
     return bool((abs(point / size - 0.5) <= room).all())

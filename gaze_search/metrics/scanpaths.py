@@ -12,7 +12,7 @@ import numpy as np
 from gaze_search.core.arrays import Box, Floats
 from gaze_search.errors import DatasetError, first_line
 from gaze_search.files import written_whole
-from gaze_search.metrics.frames import frame_of_points, in_box, inside, to_scoring
+from gaze_search.metrics.frames import check_starts, frame_of_points, in_box, inside, to_scoring
 from gaze_search.metrics.problems import Problem
 
 MAX_LENGTH = 7
@@ -103,6 +103,7 @@ def read_scanpaths(
         raise DatasetError(f"{path}: no usable scanpath; {flawed[0].where}: {flawed[0].kind}")
     frame = frame or frame_of_points([item.points for item in usable], str(path), option)
     scanpaths = [replace(item, points=item.points * to_scoring(frame)) for item in usable]
+    check_starts([scanpath.points for scanpath in scanpaths], str(path))
     problems += flawed + [
         Problem("scanpath with a fixation outside the image, kept", s.label, s.case)
         for s in scanpaths

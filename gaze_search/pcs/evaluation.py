@@ -35,7 +35,7 @@ def evaluate(run: Path, machine: Machine, other: Survey | None = None) -> list[R
         test, known = split.test, split.train.gazed
     else:
         pairs = [pair for pair in other.pairs if pair.choice != TIE or settings.ties == "keep"]
-        test, known = Survey(pairs, other.gaze_only), []
+        test, known = Survey(pairs, other.gaze_only), _training_gaze(run)
         if not test.views:
             raise DatasetError("there are only ties, which this run has no class for; add winners")
         _say_if_seen(run, test)
@@ -66,6 +66,14 @@ def read_split(run: Path) -> Split:
         ) from error
 
 
+def _training_gaze(run: Path) -> list[View]:
+    try:
+        views = read_split(run).train.gazed
+    except DatasetError:
+        return []
+    return [view for view in views if all(file and file.is_file() for file in view)]
+
+
 def _say_if_seen(run: Path, test: Survey) -> None:
     with contextlib.suppress(DatasetError):  # A model file may travel without its split.
         seen = {view.image for view in read_split(run).train.views}
@@ -91,7 +99,7 @@ def accuracy_scores(feeder: Feeder, pairs: Sequence[Pair]) -> Scores:
 class Gauge:
     """Scores maps against the gaze of some views.
 
-    The centre prior is the mean map of `known`, the training views, or else of the views' own.
+    The centre prior is the mean map of `known`, the training views, or else a Gaussian.
     """
 
     def __init__(self, feeder: Feeder, views: Sequence[View], known: Sequence[View]) -> None:
@@ -99,7 +107,13 @@ class Gauge:
         self.views = [view for view in views if feeder.grid(view).any()]
         if not self.views:
             raise DatasetError("all test gaze lies outside the centre crop; use --framing whole")
-        centre = torch.stack([feeder.grid(view) for view in known or self.views]).mean(0).numpy()
+        if known:
+            centre = torch.stack([feeder.grid(view) for view in known]).mean(0).numpy()
+        else:  # The test maps' own mean would know the answers.
+            down, across = (
+                torch.linspace(-2, 2, side) for side in feeder.grid(self.views[0]).shape
+            )
+            centre = torch.exp(-(down[:, None] ** 2 + across**2) / 2).numpy()
         self._centre = centre + 0.01 * centre.mean()  # Any map gains without end over a zero.
         recorded = all(view.gaze and self._fixations.of(view.gaze) is not None for view in views)
         self._has_fixations = recorded

@@ -25,7 +25,10 @@ def write_tensors(path: Path, tensors: dict[str, Tensor], notes: dict[str, Any])
     """Write tensors, with notes in the file's header."""
     header = {_KEY: json.dumps({"format_version": FORMAT_VERSION, **notes})}
     with written_whole(path) as draft:
+        draft.touch()
+        mode = draft.stat().st_mode  # safetensors would leave it readable by its owner alone.
         save_file({name: t.detach().contiguous() for name, t in tensors.items()}, draft, header)
+        draft.chmod(mode)
 
 
 def read_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:

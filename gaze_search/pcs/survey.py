@@ -141,7 +141,8 @@ def _locate(
         return [root / (source * is_nested) / name.replace("\\", "/") for source, name in keys]
 
     best = max(layouts, key=lambda layout: sum(map(os.path.isfile, paths(layout))))
-    return {key: Path(os.path.abspath(path)) for key, path in zip(keys, paths(best), strict=True)}
+    # One photo must have one name, or a link could put it in both training and the test.
+    return {key: Path(os.path.realpath(path)) for key, path in zip(keys, paths(best), strict=True)}
 
 
 def _bad_files(views: Sequence[View]) -> dict[Path, str]:

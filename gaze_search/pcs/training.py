@@ -13,7 +13,7 @@ import numpy as np
 from filelock import FileLock, Timeout
 from tqdm import tqdm
 
-from gaze_search.errors import DatasetError, SettingError
+from gaze_search.errors import DatasetError, ModelError, SettingError
 from gaze_search.files import written_whole
 from gaze_search.pcs import runs
 from gaze_search.pcs.batches import epoch_batches
@@ -60,6 +60,10 @@ def train(split: Split, settings: Training, run: Path, machine: Machine) -> Prog
             _check_same(run, notes["settings"], settings, split)
             progress = Progress(**notes["progress"])
         if progress.is_finished(settings):
+            if not (run / runs.MODEL).is_file():
+                raise ModelError(
+                    f"{run} is finished, but its model is gone; train into a new folder"
+                )
             return progress
         network = Network.pretrained(settings).to(machine.device)
         views = [*split.train.views, *Survey(split.validation.pairs).views]

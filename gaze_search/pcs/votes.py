@@ -13,6 +13,7 @@ _WORDS = {
     **dict.fromkeys(("tie", "equal", "draw", "same"), TIE),
     **dict.fromkeys(("right", "r"), RIGHT),
 }
+_FLAGS = {"": True, "true": True, "yes": True, "false": False, "no": False}
 _HEADINGS = {
     "image_l": ("left_image", "image_left", "left"),
     "image_r": ("right_image", "image_right", "right"),
@@ -53,11 +54,15 @@ def read_votes(path: Path, dataset: str = "") -> tuple[list[Vote], list[str]]:
                 f"{path}, line {line}: unknown label {label!r}; use -1 or left, 0 or tie, "
                 "1 or right"
             )
+        elif _is_true(is_tracked) is None:
+            faults.append(
+                f"{path}, line {line}: has_eyetracker is {is_tracked!r}; use true or false"
+            )
         elif respondent and (respondent, source, frozenset((left, right))) in seen:
             repeats += 1
         else:
             seen.add((respondent, source, frozenset((left, right))))
-            has_gaze = is_tracked.casefold() not in ("false", "no", "0") and not any(
+            has_gaze = _is_true(is_tracked) and not any(
                 name.casefold() in ("", "na", "n/a", "nan", "null") for name in (gaze_l, gaze_r)
             )
             gaze = (gaze_l, gaze_r) if has_gaze else None
@@ -66,21 +71,34 @@ def read_votes(path: Path, dataset: str = "") -> tuple[list[Vote], list[str]]:
         others = ", ".join(sorted(set(table["dataset"]) - {""}))
         way_out = f"its datasets are {others}" if others else "add rows, or leave --dataset out"
         raise DatasetError(f"{path}: holds no comparison to use; {way_out}")
-    if {vote.choice for vote in votes} == {TIE, RIGHT} and set(table["score"]) <= {"0", "1"}:
-        raise DatasetError(
-            f"{path}: the labels are only 0 and 1, and 0 means a tie here; "
-            "write them as left, right and tie"
-        )
+    if (choices := {vote.choice for vote in votes}) and LEFT not in choices:
+        numbers = {_number(label) for label in table["score"]}
+        if numbers >= {0, 1} or numbers >= {1, 2}:
+            raise DatasetError(
+                f"{path}: the labels are only 0 and 1, or 1 and 2, and here 0 means a tie and 1 "
+                "right; write them as left, right and tie"
+            )
     if repeats:
         log.info("%s: left out %d repeats of a pair by the same respondent", path, repeats)
     return votes, faults
 
 
+def _number(cell: str) -> float | None:
+    try:
+        return float(cell.replace("−", "-").replace(",", "."))
+    except ValueError:
+        return None
+
+
+def _is_true(cell: str) -> bool | None:
+    number = _number(cell)
+    return _FLAGS.get(cell.casefold()) if number is None else {0.0: False, 1.0: True}.get(number)
+
+
 def choice_of(label: str, left: str = "", right: str = "") -> int | None:
     """Return the choice that a number, a word or the winner's name stands for."""
-    try:
-        number = float(label.replace("−", "-").replace(",", "."))
-    except ValueError:
+    number = _number(label)
+    if number is None:
         return {left: LEFT, right: RIGHT, "": None}.get(label, _WORDS.get(label.casefold()))
     return int(number) if number in (LEFT, TIE, RIGHT) else None
 

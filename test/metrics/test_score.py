@@ -90,7 +90,8 @@ def test_an_ambiguous_frame_is_refused_until_it_is_given(score, model):
     assert (status, rows) == (2, {})
     assert "ambiguous" in err
     assert "--frame" in err
-    assert score(model, people(), "--frame", "512x320")[0] == 0
+    frame = "1680x1050" if model[len(model) // 2]["X"][0] > 512 else "512x320"
+    assert score(model, people(), "--frame", frame)[0] == 0
 
 
 def test_boxes_that_nobody_looks_at_are_ambiguous(score):

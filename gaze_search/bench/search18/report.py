@@ -23,6 +23,7 @@ from gaze_search.files import written_whole
 from gaze_search.metrics.frames import SCORING
 from gaze_search.metrics.problems import grouped
 from gaze_search.metrics.scanpaths import write_records
+from gaze_search.settings import PRESETS
 
 NAME = "coco-search18"
 _FILE_ENDINGS = dict(zip(PROTOCOLS, ("TP_oracle", "TP", "TA"), strict=True))
@@ -31,10 +32,14 @@ _GALLERY = {"present": 12, "absent": 4}
 
 def write_report(folder: Path, outcome: Outcome) -> Path:
     """Write every file, and return the page's path."""
-    for preset, searches in outcome.played.searches.items():
+    for preset in dict.fromkeys([*PRESETS, *outcome.played.searches]):
+        searches = outcome.played.searches.get(preset, [])
         for protocol, ending in _FILE_ENDINGS.items():
+            file = folder / "scanpaths" / f"{preset}_{ending}.json"
             if records := [s.as_record() for s in searches if s.protocol == protocol]:
-                write_records(folder / "scanpaths" / f"{preset}_{ending}.json", records)
+                write_records(file, records)
+            else:
+                file.unlink(missing_ok=True)  # An earlier report's would pass for this one's.
     settings = asdict(outcome.settings) | {"preset": list(outcome.played.searches)}
     write_figures(
         folder, NAME, outcome.rows, outcome.problems, settings=settings, work=outcome.played.work
