@@ -1,7 +1,9 @@
 """Turns pairs into tensors in which each image stands once."""
 
 import functools
+from collections import deque
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,7 +12,6 @@ import torch
 from scipy.cluster.hierarchy import DisjointSet
 from torch import Tensor
 from torch.utils._pytree import tree_map_only
-from torch.utils.data import DataLoader
 
 from gaze_search.cameras.images import read_image
 from gaze_search.core.arrays import Box
@@ -73,15 +74,16 @@ class Feeder:
     def chunks(self, work: Sequence[tuple[Survey, int]]) -> Iterator[Chunk]:
         """Yield the training chunk of each (rows, seed), on the device."""
         workers = 0 if self._cache else self.machine.workers
-        loader: Any = DataLoader(
-            work,  # type: ignore[arg-type]
-            batch_size=None,
-            collate_fn=self._chunk,  # type: ignore[arg-type]
-            num_workers=workers,
-            multiprocessing_context="fork" if workers else None,
-            generator=torch.Generator(),  # Or it would draw from the dropout's stream.
-        )
-        return map(self._on_device, loader)
+        if not workers:
+            yield from map(self._on_device, map(self._chunk, work))
+            return
+        # Threads, since decoding frees the GIL, and a fork is unsafe beside ROS's or TBB's threads.
+        with ThreadPoolExecutor(workers) as pool:
+            ahead = deque(pool.submit(self._chunk, item) for item in work[:workers])
+            for item in work[workers:]:
+                ahead.append(pool.submit(self._chunk, item))
+                yield self._on_device(ahead.popleft().result())
+            yield from (self._on_device(chunk.result()) for chunk in ahead)
 
     @torch.no_grad()
     def encode(self, images: Sequence[Path], readout: str = "") -> Tensor:

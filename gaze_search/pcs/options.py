@@ -109,7 +109,7 @@ class Hardware(Declared):
         choices=("auto", "f32", "bf16", "f16"),
     )
     threads: int = setting(0, "CPU threads; 0 shares out every core.", limits=(0, 256))
-    workers: int = setting(0, "Processes that read and augment images.", limits=(0, 64))
+    workers: int = setting(0, "Threads that read and augment images.", limits=(0, 64))
 
 
 def with_recipe(given: Mapping[str, Any]) -> Training:
