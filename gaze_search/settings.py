@@ -111,9 +111,9 @@ class Settings(Declared):
     )
     planner: str = setting("preset", "Replaces the preset's planner.", choices=("preset", *PRESETS))
     threshold: float = setting(
-        0.35,
-        "The confidence that `found` needs. Higher is more cautious.",
-        limits=(0.01, 0.99),
+        0.0,
+        "The confidence that `found` needs; 0 is 0.35 for one view, and 0.52 for a head or a bag.",
+        limits=(0.0, 0.99),
         live=True,
     )
     max_fixations: int = setting(
@@ -153,6 +153,11 @@ class Settings(Declared):
         choices=("auto", "f32"),
     )
     threads: int = setting(0, "The detector's CPU threads; 0 is every core.", limits=(0, 256))
+
+    def needed_confidence(self, many_views: bool = False) -> float:
+        """Return the threshold in force. Each view is one more chance of a false `found`."""
+        # These give 5% false founds on the tuning half of large frames and of simulated rooms.
+        return self.threshold or (0.52 if many_views else 0.35)
 
     def part(self, name: str) -> str:
         """Return the name of the "fovea" or "planner" in force."""

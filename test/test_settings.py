@@ -20,7 +20,7 @@ def test_text_and_values_convert_alike():
 @pytest.mark.parametrize(
     ("values", "message"),
     [
-        ({"threshold": 2}, "threshold must be a number from 0.01 to 0.99, not 2"),
+        ({"threshold": 2}, "threshold must be a number from 0.0 to 0.99, not 2"),
         ({"threshold": "nan"}, "threshold must be"),
         ({"seed": 1.5}, "seed must be a whole number"),
         ({"graded": "maybe"}, "true or false"),
@@ -32,6 +32,11 @@ def test_text_and_values_convert_alike():
 def test_a_bad_setting_names_what_is_allowed(values, message):
     with pytest.raises(SettingError, match=message):
         Settings.from_mapping(values)
+
+
+def test_many_views_need_more_confidence_unless_the_user_says():
+    assert Settings().needed_confidence() < Settings().needed_confidence(many_views=True)
+    assert Settings(threshold=0.2).needed_confidence(many_views=True) == 0.2
 
 
 def test_the_reference_is_current():

@@ -93,7 +93,7 @@ def _searches(
         shape = frame.shape[0], frame.shape[1]
         methods += [make_peer(name, settings, detector.classes, shape, device) for name in names]
     runs = [
-        [method.search(frame, targets, settings.threshold) for method in methods]
+        [method.search(frame, targets, settings.needed_confidence()) for method in methods]
         for _ in range(rounds // 4 + 1)
     ]
     medians = np.median(

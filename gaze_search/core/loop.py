@@ -61,7 +61,9 @@ class SearchLoop:
             glimpse = self.fovea.look(frame, step)
             belief_map.fuse(self.observer.observe(glimpse, label))
             belief = belief_map.belief(label)
-            step = next_step(self.planner, belief, settings.threshold, settings.max_fixations)
+            step = next_step(
+                self.planner, belief, settings.needed_confidence(), settings.max_fixations
+            )
             step = oracle_verdict(glimpse.fixation, oracle) or step
             if trace:
                 steps.append(Step(glimpse, belief))

@@ -29,7 +29,7 @@ def make_fovea(settings: Settings) -> Fovea:
 def make_planner(settings: Settings) -> Planner:
     """Return the planner in force."""
     planners: dict[str, Planner] = {
-        "fast": FastPlanner(settings.threshold),
+        "fast": FastPlanner(settings.needed_confidence()),
         "free": FreePlanner(settings.seed),
     }
     # The paper's three variants choose alike, from different readings of Kaplan's layer.

@@ -226,7 +226,7 @@ class Planner(StageNode):
     def _step_in(self, belief: Belief) -> Fixation | Verdict:
         oracle: list[Box] = [tuple(box) for box in self._trial.get("oracle", ())]
         planner, settings = make_planner(self.settings), self.settings
-        step = next_step(planner, belief, settings.threshold, settings.max_fixations)
+        step = next_step(planner, belief, settings.needed_confidence(), settings.max_fixations)
         return oracle_verdict(belief.fixations[-1], oracle) or step
 
     def _take(self, search: _Search, step: HeadStep, envelope: codec.Envelope) -> None:

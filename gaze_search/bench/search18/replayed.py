@@ -104,7 +104,7 @@ def _coco(root: Path, settings: Settings, limit: int | None) -> Benchmark:
         answers = [Answer(r.confidence, r.box, r.ms, len(r.fixations)) for r in results]
         measured = summary([trial for _, trial in staged], answers)
         labels: Row = {"method": settings.preset, "frames": "photos"}
-        return [labels | measured | {"threshold": settings.threshold}]
+        return [labels | measured | {"threshold": settings.needed_confidence()}]
 
     return Benchmark([_Unguided(scene.render, trial.target) for scene, trial in staged], figures)
 

@@ -108,8 +108,9 @@ class HeadSearch:
         self._last, settings = belief, self.settings
         if settings.part("planner") == "free":
             return self._view_freely(belief)
-        # Once found, a target is held on less evidence than it took to find it.
-        threshold = settings.threshold / 2 if self.sighting else settings.threshold
+        threshold = settings.needed_confidence(many_views=self._head.moves or self._passive)
+        if self.sighting:
+            threshold /= 2  # A target is held on less evidence than it took to find it.
         step = next_step(FastPlanner(threshold), belief.frame, threshold, settings.max_fixations)
         if isinstance(step, Fixation):
             return step
