@@ -9,7 +9,7 @@ from gaze_search.bench.table import Row
 from gaze_search.core.arrays import Pixels
 
 
-def frame_row(method: str, frame: Pixels, ms: float) -> Row:
+def frame_row(method: str, frame: Pixels, ms: float | None) -> Row:
     """Return the start of a row."""
     return {"method": method, "frame": f"{frame.shape[1]}x{frame.shape[0]}", "ms": ms}
 

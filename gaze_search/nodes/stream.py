@@ -15,7 +15,7 @@ from sensor_msgs.msg import Image
 from gaze_search.cameras.images import read_image
 from gaze_search.nodes.images import fill_image, stamped
 
-_START_SECONDS = 120
+_START_SECONDS = 45
 
 
 def stream(path: str, namespace: str, reliability: str, seconds: float) -> list[dict[str, float]]:
