@@ -15,11 +15,11 @@ BIN := .venv/bin
 # Both keep to this machine and to a namespace of their own, away from any robot.
 DEMO := ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST $(BIN)/gaze-search ros search namespace:=demo \
 	detector:=facebook/detr-resnet-50 once:=true
-PHOTO = $$($(BIN)/python -m gaze_search.samples)
+PHOTOS = $$(dirname "$$($(BIN)/python -m gaze_search.samples)")
 
 demo: .venv
-	$(DEMO) target:=tie source:="$(PHOTO)" plot:=demo.png
-	$(DEMO) target:=bus head:=tiago simulate:="$$(dirname "$(PHOTO)")" plot:=demo-head.gif
+	$(DEMO) target:=bus source:="$(PHOTOS)/bus.jpg" plot:=demo.png
+	$(DEMO) target:=bus head:=tiago simulate:="$(PHOTOS)" plot:=demo-head.gif
 	@echo "The searches are drawn in demo.png and demo-head.gif."
 
 docs: .venv

@@ -21,7 +21,6 @@ from gaze_search.cameras.images import read_image
 from gaze_search.errors import SearchError
 from gaze_search.nodes.images import fill_image
 from gaze_search.nodes.stage import latched
-from gaze_search.samples import sample_photo
 from support import BUS, BUS_PHOTO, DETR, iou, run_cli
 
 
@@ -107,13 +106,13 @@ def test_a_folder_plays_in_lockstep_past_a_broken_file(
     assert "2.jpg: not an image" in done.stderr
 
 
-def test_the_demo_finds_the_tie_and_draws_it(tmp_path, namespace):
+def test_the_demo_finds_the_bus_and_draws_it(tmp_path, namespace):
     done = run_cli(
-        *("ros", "search", f"source:={sample_photo()}", "target:=tie", f"detector:={DETR}"),
+        *("ros", "search", f"source:={BUS_PHOTO}", "target:=bus", f"detector:={DETR}"),
         *("once:=true", f"plot:={tmp_path}/demo.png", f"namespace:={namespace}"),
     )
     assert done.returncode == 0, done.stderr
-    assert "tie found" in done.stdout
+    assert "bus found" in done.stdout
     assert PillowImage.open(tmp_path / "demo.png").width > 1000
 
 
