@@ -8,6 +8,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.service import Service
 from rclpy.waitable import Waitable
+from std_msgs.msg import UInt8MultiArray
 
 _CHORE_SECONDS = 0.05
 
@@ -22,6 +23,9 @@ class QuickExecutor(SingleThreadedExecutor):
     def __init__(self, nodes: list[Node]) -> None:
         super().__init__()
         self._with_chores, self._next_chores = True, 0.0
+        self._stages = [
+            s for node in nodes for s in node.subscriptions if s.msg_type is UInt8MultiArray
+        ]
         for node in nodes:
             self.add_node(node)
         steady = Clock(clock_type=ClockType.STEADY_TIME)
@@ -29,11 +33,23 @@ class QuickExecutor(SingleThreadedExecutor):
 
     def get_nodes(self) -> list[Node]:
         """Decide what the next wait includes: rclpy calls this once before each."""
+        self._relay()
         now = time.monotonic()
         self._with_chores = now >= self._next_chores
         if self._with_chores:
             self._next_chores = now + 0.8 * _CHORE_SECONDS
         return list(super().get_nodes())
+
+    def _relay(self) -> None:
+        """Pass on what one stage of this process has just sent the next, with no wait between.
+
+        One round is one fixation at most, so other topics are never kept waiting for longer.
+        """
+        for subscription in self._stages:
+            with subscription.handle:
+                taken = subscription.handle.take_message(subscription.msg_type, subscription.raw)
+            if taken is not None:
+                subscription.callback(taken[0])
 
     def can_execute(self, entity: Any) -> bool:
         """Say whether to wait on an entity."""
