@@ -12,12 +12,14 @@ import numpy as np
 import psutil
 import pytest
 from PIL import Image as PillowImage
+from PIL import ImageColor
 from rcl_interfaces.srv import DescribeParameters
 from rclpy.qos import QoSProfile, qos_profile_sensor_data
 from sensor_msgs.msg import Image
 
 from gaze_search import Searcher
 from gaze_search.cameras.images import read_image
+from gaze_search.draw import panels
 from gaze_search.errors import SearchError
 from gaze_search.nodes.images import fill_image
 from gaze_search.nodes.stage import latched
@@ -113,7 +115,8 @@ def test_the_demo_finds_the_bus_and_draws_it(tmp_path, namespace):
     )
     assert done.returncode == 0, done.stderr
     assert "bus found" in done.stdout
-    assert PillowImage.open(tmp_path / "demo.png").width > 1000
+    photo = np.asarray(PillowImage.open(tmp_path / "demo.png"))[60:, :400]
+    assert (photo == ImageColor.getrgb(panels.FOUND)).all(axis=2).sum() > 1000  # The found box.
 
 
 @pytest.mark.parametrize(
