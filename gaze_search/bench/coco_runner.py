@@ -118,8 +118,7 @@ def _peers(
         return []
     shapes = {(scene.height, scene.width) for scene in scenes}
     shape = shapes.pop() if len(shapes) == 1 else None
-    device = "cuda" if detector.runtime.name == "cuda" else "cpu"
-    return [make_peer(name, settings, detector.classes, shape, device) for name in names]
+    return [make_peer(name, settings, detector, shape) for name in names]
 
 
 def _thresholds(

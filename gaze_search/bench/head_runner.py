@@ -3,7 +3,6 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +11,7 @@ from tqdm import tqdm
 
 from gaze_search.bench.coco import Photo, read_coco
 from gaze_search.bench.coco_runner import halves, shared_classes, threshold_for
+from gaze_search.bench.methods import Ours
 from gaze_search.bench.scenes import Placement, Scene, class_popularity
 from gaze_search.bench.simulation import Simulation
 from gaze_search.bench.sweeps import RandomLooks, RasterSweep
@@ -63,9 +63,8 @@ def run_head(
     tuning, reporting = halves(dataset, limit)
     popularity = class_popularity(tuning, shared_classes(dataset, searcher.detector.classes))
 
-    def stages(threshold: float) -> SearchLoop:
-        bounded = min(max(threshold, 0.01), 0.99)
-        return SearchLoop(replace(searcher.settings, threshold=bounded), searcher.detector)
+    stages = Ours(searcher.settings, searcher.detector).loop_at
+    cautious = stages(0.99)
 
     def rooms(photos: Sequence[Photo], purpose: str) -> Iterator[tuple[Room, list[Task]]]:
         size = len(wall_places(head))
@@ -76,7 +75,7 @@ def run_head(
         return _attempt(Simulation(loop, SimulatedHead(head, room, task.start)), task, policy)
 
     scores = [
-        fresh(room, task, stages(0.99), None).result.confidence
+        fresh(room, task, cautious, None).result.confidence
         for room, tasks in rooms(tuning, "threshold")
         for task in tasks
         if not task.objects

@@ -14,6 +14,7 @@ from gaze_search.core.crops import padded
 from gaze_search.core.loop import SearchLoop
 from gaze_search.core.observer import Detector
 from gaze_search.core.targets import class_index
+from gaze_search.detectors.loading import NetworkDetector
 from gaze_search.settings import Settings
 
 if TYPE_CHECKING:
@@ -54,7 +55,8 @@ class Ours:
         self._detector = detector
         self._sensor = load_sensor(settings, detector)
 
-    def _loop(self, threshold: float) -> SearchLoop:
+    def loop_at(self, threshold: float) -> SearchLoop:
+        """Return our stages with a frozen threshold, held to the setting's range."""
         bounded = min(max(threshold, 0.01), 0.99)
         return SearchLoop(
             replace(self._settings, threshold=bounded), self._detector, sensor=self._sensor
@@ -62,12 +64,12 @@ class Ours:
 
     def scores(self, frame: Pixels, targets: Sequence[str]) -> list[float]:
         """Return the confidences of searches that do not settle for a doubtful candidate."""
-        loop = self._loop(0.7)
+        loop = self.loop_at(0.7)
         return [loop.search(frame, target).confidence for target in targets]
 
     def search(self, frame: Pixels, targets: Sequence[str], threshold: float) -> list[Answer]:
         """Return a timed search for each target."""
-        loop = self._loop(threshold)
+        loop = self.loop_at(threshold)
         results = [loop.search(frame, target) for target in [*targets[-1:], *targets]][1:]
         return [
             Answer(
@@ -149,15 +151,12 @@ def peer_names(sizes: Sequence[int]) -> list[str]:
 
 
 def make_peer(
-    name: str,
-    settings: Settings,
-    classes: Sequence[str],
-    shape: tuple[int, int] | None,
-    device: str,
+    name: str, settings: Settings, detector: NetworkDetector, shape: tuple[int, int] | None
 ) -> Method:
     """Return a peer by name. `shape` is the frames' (height, width), if they all have one."""
     from gaze_search.detectors.full_frame import FullFramePredictor
 
+    classes, device = detector.classes, "cuda" if detector.runtime.name == "cuda" else "cpu"
     if name == "tiled":
         return Tiled(name, FullFramePredictor(settings, (640, 640), exported=True), classes)
     side = int(name.split("-")[1])

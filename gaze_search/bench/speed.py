@@ -88,10 +88,9 @@ def _searches(
 ) -> Iterator[Row]:
     methods: list[Method] = [Ours(settings, detector)]
     if is_yolo(settings.detector):
-        device = "cuda" if detector.runtime.name == "cuda" else "cpu"
         names = dict.fromkeys(("full-640", "full-640-openvino", f"full-{frame.shape[1]}-openvino"))
         shape = frame.shape[0], frame.shape[1]
-        methods += [make_peer(name, settings, detector.classes, shape, device) for name in names]
+        methods += [make_peer(name, settings, detector, shape) for name in names]
     runs = [
         [method.search(frame, targets, settings.needed_confidence()) for method in methods]
         for _ in range(rounds // 4 + 1)

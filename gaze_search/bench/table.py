@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from gaze_search.files import written_whole
@@ -33,6 +33,13 @@ def _cell(value: str | float | None) -> str:
         if value is None
         else re.sub(r"[\\|<`]|(?<=\])\(", r"\\\g<0>", " ".join(str(value).split()))
     )
+
+
+def print_rows(
+    rows: Sequence[Row], as_json: bool, as_text: Callable[[Sequence[Row]], str] = markdown
+) -> None:
+    """Print rows as JSON lines, or laid out for reading."""
+    print("\n".join(map(json_line, rows)) if as_json else as_text(rows), flush=True)
 
 
 def write_report(folder: Path, name: str, rows: Sequence[Row], settings: dict[str, object]) -> None:

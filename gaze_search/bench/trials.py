@@ -7,7 +7,7 @@ from typing import Any
 from tqdm import tqdm
 
 from gaze_search.bench.search18.replayed import open_benchmark
-from gaze_search.bench.table import json_line, markdown
+from gaze_search.bench.table import print_rows
 from gaze_search.core.result import Result
 from gaze_search.nodes.player import Player
 from gaze_search.nodes.status import status_result
@@ -39,6 +39,5 @@ class Trials(Player):
             # An empty target would cancel; free viewing takes any word.
             self.play(trial.frame(), target=trial.target or "anything", oracle=trial.oracle)
             return
-        rows = self._benchmark.rows(self._results)
-        print("\n".join(map(json_line, rows)) if self.settings.json else markdown(rows), flush=True)
+        print_rows(self._benchmark.rows(self._results), self.settings.json)
         raise SystemExit(0)

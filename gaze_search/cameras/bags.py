@@ -141,9 +141,9 @@ class Bag:
         with closing(self._open()) as reader:
             connections = [c for c in reader.connections if c.topic in topics]
             types = get_typestore(Stores.ROS2_HUMBLE)
+            decode = types.deserialize_cdr if reader.is2 else reader.deserialize
             try:
                 for connection, received, raw in reader.messages(connections):
-                    decode = types.deserialize_cdr if reader.is2 else reader.deserialize
                     yield connection.topic, received, decode(raw, connection.msgtype)
             except Exception as error:
                 raise BagError(

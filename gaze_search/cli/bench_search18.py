@@ -4,9 +4,9 @@ import argparse
 import logging
 from pathlib import Path
 
-from gaze_search.bench.table import json_line, markdown
+from gaze_search.bench.table import print_rows
 from gaze_search.cli.options import Commands, add_settings, given_settings, positive
-from gaze_search.cli.scanpath_options import add_scoring, print_rows, reading_humans
+from gaze_search.cli.scanpath_options import add_scoring, print_scores, reading_humans
 from gaze_search.errors import SettingError
 from gaze_search.settings import PRESETS, Settings
 
@@ -117,7 +117,7 @@ def _search18(arguments: argparse.Namespace) -> int:
     )
     outcome = run_search18(dataset, settings, plan)
     log_problems(outcome.problems)
-    print_rows(outcome.rows, arguments.json)
+    print_scores(outcome.rows, arguments.json)
     if arguments.report:
         from gaze_search.bench.search18.report import write_report
 
@@ -133,5 +133,5 @@ def _variants(arguments: argparse.Namespace) -> int:
     from gaze_search.bench.search18.timing import time_variants
 
     rows = time_variants(Settings(**given_settings(arguments)), arguments.image, arguments.limit)
-    print("\n".join(map(json_line, rows)) if arguments.json else markdown(rows))
+    print_rows(rows, arguments.json)
     return 0

@@ -4,7 +4,7 @@ import argparse
 import re
 from pathlib import Path
 
-from gaze_search.bench.table import json_line, markdown
+from gaze_search.bench.table import print_rows
 from gaze_search.cli.options import Commands, add_settings, given_settings, positive
 from gaze_search.cli.scanpath_options import add_jobs
 from gaze_search.errors import CalibrationError, SettingError
@@ -86,5 +86,5 @@ def _run(arguments: argparse.Namespace) -> int:
         limit=arguments.limit,
         jobs=arguments.jobs,
     )
-    print(json_line(summary) if arguments.json else markdown([summary]))
+    print_rows([summary], arguments.json)
     return 0

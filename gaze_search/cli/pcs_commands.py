@@ -9,7 +9,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from gaze_search import exits
-from gaze_search.bench.table import FORMAT_VERSION, Row, json_line, markdown
+from gaze_search.bench.table import FORMAT_VERSION, Row, markdown, print_rows
 from gaze_search.cli.options import given_settings
 from gaze_search.errors import SettingError
 from gaze_search.files import written_whole
@@ -158,4 +158,4 @@ def _markdown(rows: Sequence[Row]) -> str:
 
 
 def _print(arguments: Namespace, rows: Sequence[Row]) -> None:
-    print("\n".join(map(json_line, rows)) if arguments.json else _markdown(rows))
+    print_rows(rows, arguments.json, _markdown)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from gaze_search.bench.table import Row, json_line
+from gaze_search.bench.table import Row, print_rows
 from gaze_search.cli.options import positive
 
 FRAME_NAMES = ("512x320", "1680x1050")
@@ -48,8 +48,8 @@ def reading_humans(arguments: argparse.Namespace) -> dict[str, Any]:
     }
 
 
-def print_rows(rows: Sequence[Row], as_json: bool) -> None:
+def print_scores(rows: Sequence[Row], as_json: bool) -> None:
     """Print JSON lines, or tables."""
     from gaze_search.bench.search18.tables import as_text
 
-    print("\n".join(map(json_line, rows)) if as_json else as_text(rows))
+    print_rows(rows, as_json, as_text)

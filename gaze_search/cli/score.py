@@ -5,7 +5,7 @@ import logging
 from pathlib import Path
 
 from gaze_search.cli.options import Commands
-from gaze_search.cli.scanpath_options import add_scoring, print_rows, reading_humans
+from gaze_search.cli.scanpath_options import add_scoring, print_scores, reading_humans
 from gaze_search.errors import SettingError
 
 _log = logging.getLogger(__name__)
@@ -67,7 +67,7 @@ def _run(arguments: argparse.Namespace) -> int:
     )
     rows = [row | {"problems": len(set(problems))} for row in score_methods(methods, scorer)]
     log_problems(problems)
-    print_rows(rows, arguments.json)
+    print_scores(rows, arguments.json)
     if arguments.report:
         write_figures(arguments.report, "score", rows, problems)
     return 0

@@ -159,8 +159,7 @@ class Planner(StageNode):
                 self._start()
 
     def _start(self, earliest: int = 0) -> None:
-        self._search = None
-        self._neck.release()
+        self._let_go()
         self._number += bool(self._target)
         if self._is_paused or not self._target:
             self._report("paused" if self._is_paused else "idle")
@@ -180,6 +179,11 @@ class Planner(StageNode):
             self._search = _Search(name, envelope, head)
             self._ask(self._search, None, self._trial.get("stamp", earliest))
             self._report("searching")
+
+    def _let_go(self) -> None:
+        """Drop the search, and with it the head: no search may end with a move still wished."""
+        self._search = None
+        self._neck.release()
 
     def _ask(self, search: _Search, fixation: Fixation | None, earliest: int) -> None:
         search.awaited = search.awaited._replace(look=search.awaited.look + 1, stamp=earliest)
@@ -233,8 +237,7 @@ class Planner(StageNode):
         if isinstance(step, Verdict):
             self._end(search, step, envelope)
         elif search.head.sighting and not self.settings.track:
-            self._search = None
-            self._neck.release()
+            self._let_go()
         elif isinstance(step, Fixation):
             self._ask(search, step, envelope.stamp)
         elif isinstance(step, Move):
@@ -260,8 +263,7 @@ class Planner(StageNode):
         if sighting and self.settings.track:
             self._ask(search, None, envelope.stamp + 1)
             return
-        self._search = None
-        self._neck.release()
+        self._let_go()
         if self.settings.patrol and not (
             result.found or self.settings.lockstep or self.settings.passive
         ):
@@ -278,8 +280,7 @@ class Planner(StageNode):
         self._finish(exits.FOUND if result.found else exits.NOT_FOUND)
 
     def _fail(self, state: str, reason: str) -> None:
-        self._search = None
-        self._neck.release()
+        self._let_go()
         self._report(state, **({"reason": reason} if reason else {}))
         self._target = ""
         if reason:
