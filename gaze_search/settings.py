@@ -144,13 +144,16 @@ class Settings(Declared):
     graded: bool = setting(False, "`laplacian` fovea: double sigma at each level, to blur less.")
     runtime: str = setting(
         "auto",
-        "`auto` is CUDA where there is a GPU, else OpenVINO. `torch` runs on the CPU.",
-        choices=("auto", "openvino", "torch", "cuda"),
+        "`auto` is torch on a GPU, and OpenVINO on the CPU.",
+        choices=("auto", "openvino", "torch"),
+    )
+    device: str = setting(
+        "auto", "`cpu`, `cuda` or `cuda:N`; `auto` is a CUDA GPU where there is one."
     )
     precision: str = setting(
         "auto",
         "OpenVINO: `auto` is 16-bit where the processor has it; `f32` matches torch closely.",
-        choices=("auto", "f32"),
+        choices=("auto", "f32", "int8"),
     )
     threads: int = setting(0, "The detector's CPU threads; 0 is every core.", limits=(0, 256))
 
