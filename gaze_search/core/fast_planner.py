@@ -24,8 +24,14 @@ class FastPlanner:
     """Every zoom costs the same, so the best is the one most likely to confirm the target."""
 
     threshold: float
+    every: bool = False
+    """Whether to go on after one instance, to find them all."""
     needs_beta = False
-    max_fixations = 32
+
+    @property
+    def max_fixations(self) -> int:
+        """Its budget, unless the settings give one."""
+        return 256 if self.every else 32
 
     def choose(self, belief: Belief) -> Fixation | None:
         """Return a zoom on a candidate or on a poorly seen place, or None to stop."""
@@ -34,12 +40,11 @@ class FastPlanner:
         ):
             if probability < _WORTH_A_ZOOM:
                 break
-            if probability >= max(self.threshold, SURE):
-                return None
             zoom = _zoom_on(box, max(belief.view))
-            if not _was_inspected(box, zoom, belief):
+            is_sure = probability >= max(self.threshold, SURE)
+            if not is_sure and not _was_inspected(box, zoom, belief):
                 return zoom
-            if probability >= self.threshold:
+            if probability >= self.threshold and not self.every:
                 return None
         return _explore(belief)
 

@@ -2,15 +2,17 @@
 
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from gaze_search.core.arrays import Box, Floats, Pixels
 from gaze_search.core.belief import BeliefMap
 from gaze_search.core.calibration import LEVELS, SensorModel
-from gaze_search.core.glimpse import Fixation, Fovea, View, opening_fixation, view_of
+from gaze_search.core.fast_planner import FastPlanner
+from gaze_search.core.glimpse import Fovea, View, opening_fixation, view_of
 from gaze_search.core.observer import Detector, Observer, Prior
-from gaze_search.core.planning import Planner, Verdict, next_step, oracle_verdict
+from gaze_search.core.planning import Planner, Verdict, instances_in, next_step, oracle_verdict
 from gaze_search.core.presets import find_class, make_fovea, make_planner, make_semantic
 from gaze_search.core.result import Look, Result, Step
 from gaze_search.errors import SettingError
@@ -50,26 +52,48 @@ class SearchLoop:
         self, frame: Pixels, target: str, *, trace: bool = False, oracle: Sequence[Box] = ()
     ) -> Result:
         """Search an RGB frame; `Searcher.find` describes the arguments."""
+        return self.search_many(frame, [target], trace=trace, oracle=oracle)[0]
+
+    def search_many(
+        self,
+        frame: Pixels,
+        targets: Sequence[str],
+        *,
+        every: bool = False,
+        trace: bool = False,
+        oracle: Sequence[Box] = (),
+    ) -> list[Result]:
+        """Return what a search for each target alone would, with one opening look for all.
+
+        Its time counts for the first target. With `every`, each result lists all its instances.
+        """
         lap = time.perf_counter()
-        classes, settings, view = self.detector.classes, self.settings, view_of(frame)
-        label, name = find_class(settings, target, classes)
-        belief_map = self.new_map(view)
-        looks, steps = [], []
-        step: Fixation | Verdict = opening_fixation(view)
-        while isinstance(step, Fixation):
-            x, y, _ = step
-            glimpse = self.fovea.look(frame, step)
-            belief_map.fuse(self.observer.observe(glimpse, label))
-            belief = belief_map.belief(label)
-            step = next_step(
-                self.planner, belief, settings.needed_confidence(), settings.max_fixations
-            )
-            step = oracle_verdict(glimpse.fixation, oracle) or step
-            if trace:
-                steps.append(Step(glimpse, belief))
-            lap, last_lap = time.perf_counter(), lap
-            looks.append(Look(x, y, 1e3 * (lap - last_lap), 1e3 * self.observer.forward_seconds))
-        return Result.of(name, step, looks, steps=tuple(steps))
+        settings, view, planner = self.settings, view_of(frame), self.planner
+        if every and isinstance(planner, FastPlanner):
+            planner = replace(planner, every=True)
+        named = [find_class(settings, target, self.detector.classes) for target in targets]
+        opening = self.fovea.look(frame, opening_fixation(view))
+        overviews = self.observer.observe_each(opening, [label for label, _ in named])
+        threshold, results = settings.needed_confidence(), []
+        for (label, name), seen in zip(named, overviews, strict=True):
+            belief_map, glimpse, looks, steps = self.new_map(view), opening, [], []
+            while True:
+                belief_map.fuse(seen)
+                belief = belief_map.belief(label)
+                step = next_step(planner, belief, threshold, settings.max_fixations)
+                step = oracle_verdict(glimpse.fixation, oracle) or step
+                if trace:
+                    steps.append(Step(glimpse, belief))
+                lap, last_lap = time.perf_counter(), lap
+                forward = 0 if results and not looks else self.observer.forward_seconds
+                looks.append(Look(*glimpse.fixation[:2], 1e3 * (lap - last_lap), 1e3 * forward))
+                if isinstance(step, Verdict):
+                    break
+                glimpse = self.fovea.look(frame, step)
+                seen = self.observer.observe(glimpse, label)
+            instances = instances_in(belief, threshold) if every else None
+            results.append(Result.of(name, step, looks, steps=tuple(steps), instances=instances))
+        return results
 
 
 class _Speck:

@@ -64,6 +64,10 @@ class Observer:
 
     def observe(self, glimpse: Glimpse, target: int) -> Observation:
         """Return what the glimpse shows, in the frame's pixels."""
+        return self.observe_each(glimpse, [target])[0]
+
+    def observe_each(self, glimpse: Glimpse, targets: Sequence[int]) -> list[Observation]:
+        """Return what the glimpse shows to a search for each target, for the price of one pass."""
         started = time.perf_counter()
         boxes, scores = self.detector.detect(glimpse.images)
         self.forward_seconds = time.perf_counter() - started
@@ -73,13 +77,19 @@ class Observer:
                 f"the detector gave boxes {boxes.shape} and scores {scores.shape}, "
                 f"not {(*expected[:2], 4)} and {expected}"
             )
+        # Class by class is how YOLO lays them out, so these are not copies.
+        boxes, scores = (
+            np.ascontiguousarray(rows.transpose(0, 2, 1), np.float32) for rows in (boxes, scores)
+        )
+        return [self._read(glimpse, boxes, scores, target) for target in targets]
+
+    def _read(self, glimpse: Glimpse, boxes: Floats, scores: Floats, target: int) -> Observation:
         slope, offset, hint = map(float, self._reliability)
         parts = [
             Detections(
                 *_read_crop(
-                    # Class by class is how YOLO lays them out, so these are not copies.
-                    np.ascontiguousarray(boxes[index].T, np.float32),
-                    np.ascontiguousarray(scores[index].T, np.float32),
+                    boxes[index],
+                    scores[index],
                     index,
                     crop[:6],
                     glimpse.view[:2],

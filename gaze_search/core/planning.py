@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 from gaze_search.core.arrays import Box
 from gaze_search.core.belief import Belief
+from gaze_search.core.geometry import distinct_objects
 from gaze_search.core.glimpse import Fixation
 
 Outcome = Literal["found", "absent", "undecided"]
@@ -19,6 +20,13 @@ class Verdict:
     box: Box | None
     confidence: float
     """That the likeliest candidate is the target, whatever the outcome; 0 if there is none."""
+
+
+class Instance(NamedTuple):
+    """One of several objects of the target's class."""
+
+    box: Box
+    confidence: float
 
 
 class Planner(Protocol):
@@ -48,6 +56,15 @@ def next_step(
         left, top, right, bottom = belief.boxes[0].tolist()
         return Verdict("found", (left, top, right, bottom), confidence)
     return Verdict("absent" if fixation is None else "undecided", None, confidence)
+
+
+def instances_in(belief: Belief, threshold: float) -> tuple[Instance, ...]:
+    """Return each object that is likely enough, the likeliest first."""
+    boxes = belief.boxes[belief.probability >= threshold]
+    return tuple(
+        Instance(tuple(boxes[row].tolist()), float(belief.probability[row]))
+        for row in distinct_objects(boxes)
+    )
 
 
 def oracle_verdict(fixation: Fixation, true_boxes: Sequence[Box]) -> Verdict | None:

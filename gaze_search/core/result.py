@@ -8,7 +8,9 @@ from typing import Any, NamedTuple
 from gaze_search.core.arrays import Box
 from gaze_search.core.belief import Belief
 from gaze_search.core.glimpse import Glimpse
-from gaze_search.core.planning import Outcome, Verdict
+from gaze_search.core.planning import Instance, Outcome, Verdict
+
+_BOX = "[{:.0f}, {:.0f}, {:.0f}, {:.0f}]"
 
 
 class Look(NamedTuple):
@@ -48,6 +50,8 @@ class Result:
     """The target's place, in metres, if there is a depth image."""
     moves: int = 0
     """Of the head."""
+    instances: tuple[Instance, ...] | None = None
+    """All that were found, the likeliest first; None unless every instance was asked for."""
 
     @classmethod
     def of(cls, target: str, verdict: Verdict, looks: Sequence[Look], **rest: Any) -> "Result":
@@ -65,10 +69,14 @@ class Result:
     def as_dict(self) -> dict[str, Any]:
         """Return the result as `find --json` prints it."""
         place = {"bearing": self.bearing, "point": self.point}
+        instances = [
+            {"box": _rounded(box), "confidence": round(confidence, 4)}
+            for box, confidence in self.instances or ()
+        ]
         return {
             "target": self.target,
             "outcome": self.outcome,
-            "box": self.box and [round(side, 1) for side in self.box],
+            "box": self.box and _rounded(self.box),
             "confidence": round(self.confidence, 4),
             "ms": round(self.ms, 2),
             "fixations": [
@@ -77,11 +85,14 @@ class Result:
             ],
             **{name: [round(v, 4) for v in values] for name, values in place.items() if values},
             **({"moves": self.moves} if self.moves else {}),
+            **({} if self.instances is None else {"instances": instances}),
         }
 
     def __str__(self) -> str:
-        place = " at [{:.0f}, {:.0f}, {:.0f}, {:.0f}]".format(*self.box) if self.box else ""
+        place = " at " + _BOX.format(*self.box) if self.box else ""
         confidence = f", confidence {self.confidence:.2f}" if self.found else ""
+        for box, likelihood in (self.instances or ())[1:]:
+            confidence += f"; at {_BOX.format(*box)}, confidence {likelihood:.2f}"
         looks = f"{len(self.fixations)} fixation{'s' * (len(self.fixations) != 1)}"
         if self.bearing:
             place += ", pan {:.1f}°, tilt {:.1f}°".format(*map(math.degrees, self.bearing))
@@ -89,3 +100,7 @@ class Result:
             looks = f"{self.moves} head move{'s' * (self.moves != 1)}, {looks}"
         ending = f"{self.target} {self.outcome}" if self.target else "viewed freely"
         return f"{ending}{place}{confidence} ({looks}, {self.ms:.0f} ms)"
+
+
+def _rounded(box: Box) -> list[float]:
+    return [round(side, 1) for side in box]

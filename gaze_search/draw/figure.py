@@ -66,7 +66,11 @@ def draw_search(frame: Pixels, result: Result, looks: int | None = None) -> Imag
     draw = ImageDraw.Draw(picture)
 
     found, label = None if looks else result.box, f"{result.target} {result.confidence:.2f}"
-    picture.paste(panels.scanpath_panel(photo, glimpses, found, label), (_MARGIN, _HEADER))
+    scanpath = panels.scanpath_panel(photo, glimpses, found, label)
+    for box, confidence in ((found and result.instances) or ())[1:]:
+        scale = max(photo.size) / max(frame.shape[:2])
+        panels.mark_found(scanpath, [side * scale for side in box], f"{confidence:.2f}")
+    picture.paste(scanpath, (_MARGIN, _HEADER))
     state = f"looking: fixation {looks}"
     if not looks:
         ending = result.outcome if result.target else "done"
