@@ -1,11 +1,17 @@
-"""Matching what a user typed to one of a detector's classes."""
+"""Matching what a user typed to one of a detector's classes, or teaching it a new one."""
 
 import difflib
 import re
 from collections.abc import Sequence
+from typing import Protocol, runtime_checkable
 
+from gaze_search.core.arrays import Pixels
+from gaze_search.core.observer import Detector
 from gaze_search.errors import TargetError
 
+OPEN_WAY_OUT = "use an open-vocabulary detector, such as google/owlvit-base-patch32"
+MAX_TARGETS = 256
+"""How many learnt names an open-vocabulary detector holds, and so how many one search takes."""
 _PLURAL_ENDINGS = (
     ("s", ""),
     ("es", ""),
@@ -21,6 +27,40 @@ _PLURAL_ENDINGS = (
     ("teeth", "tooth"),
 )
 _MAX_LENGTH = 200
+
+
+@runtime_checkable
+class OpenDetector(Detector, Protocol):
+    """A detector that takes any name."""
+
+    def learn(self, name: str, example: Pixels | None = None) -> None:
+        """Make `name` one of `classes`, without loading a model or writing a file.
+
+        A new name is appended, and no other class moves. Once `MAX_TARGETS` are learnt, it takes
+        the place of the one that was asked for longest ago. Asking for a known name costs nothing.
+        With an example, an RGB picture that the object fills, the name means that from then on.
+
+        Raises:
+            TargetError: The name is too long, or the detector takes no examples.
+        """
+
+
+def resolve_target(detector: Detector, target: str, example: Pixels | None = None) -> int:
+    """Return the target's index in `detector.classes`, after teaching it if the detector learns.
+
+    Raises:
+        TargetError: The detector has no such class, and cannot learn it.
+    """
+    if not isinstance(detector, OpenDetector):
+        if example is not None:
+            raise TargetError(f"this detector takes no example images; {OPEN_WAY_OUT}")
+        return class_index(target, detector.classes)
+    # Plurals stay as they are, or "glasses" would mean "glass" once that had been asked for.
+    name = " ".join(target.lower().replace("_", " ").split())
+    if len(name) > _MAX_LENGTH or not name.isprintable() or not any(map(str.isalnum, name)):
+        raise TargetError(f"{target[:40]!r} is no name; give a few words, such as 'red mug'")
+    detector.learn(name, example)
+    return detector.classes.index(name)
 
 
 def _plain(name: str) -> str:
@@ -60,4 +100,5 @@ def class_index(target: str, classes: Sequence[str]) -> int:
     raise TargetError(
         f"the detector has no class {target!r}; the nearest of its {len(classes)} are: "
         + ", ".join(classes[index] for index in nearest)
+        + f"; for any other name, {OPEN_WAY_OUT}"
     )
