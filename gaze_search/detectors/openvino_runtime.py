@@ -4,7 +4,9 @@ import functools
 import hashlib
 import json
 import logging
+import platform
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 
 import openvino as ov
@@ -13,6 +15,7 @@ from filelock import FileLock
 from gaze_search.core.arrays import Floats, Pixels
 from gaze_search.core.observer import Reliability
 from gaze_search.detectors.model import Model, Traits
+from gaze_search.detectors.weights import is_yolo
 from gaze_search.errors import ModelError, first_line
 from gaze_search.files import cache_folder, written_whole
 
@@ -22,13 +25,15 @@ _CACHE_VERSION = 2
 # shape would hold its own copy of the weights, so it is compiled for all shapes at once.
 _SMALL_NETWORK_BYTES = 50_000_000
 _SHAPES_KEPT = 24
+_TOLERATED_ERROR = 0.06
+"""Of eight-bit scores, on average; YOLO11n has half of it."""
 _log = logging.getLogger(__name__)
 
 
 def cpu_config(precision: str, threads: int) -> dict[str, object]:
     """Return OpenVINO's properties for the settings of these names."""
     config: dict[str, object] = {"PERFORMANCE_HINT": "LATENCY"}
-    if precision != "auto":
+    if precision == "f32":
         config["INFERENCE_PRECISION_HINT"] = precision
     if threads:
         config["INFERENCE_NUM_THREADS"] = threads
@@ -45,10 +50,14 @@ class OpenVinoRuntime:
         classes, reliability, architecture = json.loads((self._folder / "traits.json").read_bytes())
         self.traits = Traits(tuple(classes), Reliability(*reliability), architecture)
         self._core = ov.Core()
-        self._config = cpu_config(precision, threads) | {
-            "CACHE_DIR": str(self._folder / "compiled")
-        }
         self._is_small = (self._folder / "network.bin").stat().st_size <= _SMALL_NETWORK_BYTES
+        self._config = cpu_config(precision, threads)
+        # Only here is it known to be quicker, and quick to calibrate.
+        is_promising = self._is_small and platform.machine() == "x86_64" and is_yolo(model.name)
+        self.precision = "f16" if precision == "auto" else precision
+        if precision == "int8" or (precision == "auto" and is_promising and classes):
+            self._use_int8(model.name, is_asked_for=precision == "int8")
+        self._config["CACHE_DIR"] = str(self._folder / "compiled")
         self._request = functools.lru_cache(_SHAPES_KEPT)(self._compile)
 
     def run(self, images: Pixels) -> Floats:
@@ -59,6 +68,23 @@ class OpenVinoRuntime:
         output: Floats = request.get_output_tensor().data
         return output
 
+    def _use_int8(self, name: str, is_asked_for: bool) -> None:
+        def quantize(draft: Path) -> None:
+            from gaze_search.detectors.quantizing import quantized, sample_glimpses, score_error
+
+            _log.info("calibrating %s for eight bits; this happens once", name)
+            source, result = self._folder / "network.xml", draft / "network.xml"
+            network = quantized(self._core.read_model(source), sample_glimpses())
+            ov.save_model(network, result, compress_to_fp16=False)
+            both = (self._core.compile_model(xml, "CPU", self._config) for xml in (source, result))
+            (draft / "error.json").write_text(json.dumps(score_error(*both)))
+
+        # Processors round differently, so each kind is checked by itself.
+        processor = self._core.get_property("CPU", "FULL_DEVICE_NAME")
+        folder = _cached(f"{self._folder.name} int8 {processor}", quantize)
+        if is_asked_for or json.loads((folder / "error.json").read_bytes()) <= _TOLERATED_ERROR:
+            self._folder, self.precision = folder, "int8"
+
     def _compile(self, shape: tuple[int, ...] | None) -> ov.InferRequest:
         network = self._core.read_model(self._folder / "network.xml")
         if shape:
@@ -67,14 +93,21 @@ class OpenVinoRuntime:
             return self._core.compile_model(network, "CPU", self._config).create_infer_request()
 
 
-def _converted(model: Model) -> Path:
-    key = f"{_CACHE_VERSION} {ov.get_version()} {model.fingerprint}"
+def _cached(key: str, fill: Callable[[Path], None]) -> Path:
+    """Return the key's folder, which one process fills, whole, while any others wait."""
     folder = cache_folder("openvino") / hashlib.sha256(key.encode()).hexdigest()[:24]
     if not folder.is_dir():
         with FileLock(folder.with_suffix(".lock")):
             if not folder.is_dir():
-                _convert(model, folder)
+                with written_whole(folder) as draft:
+                    draft.mkdir()
+                    fill(draft)
     return folder
+
+
+def _converted(model: Model) -> Path:
+    key = f"{_CACHE_VERSION} {ov.get_version()} {model.fingerprint}"
+    return _cached(key, functools.partial(_convert, model))
 
 
 def _convert(model: Model, folder: Path) -> None:
@@ -94,7 +127,5 @@ def _convert(model: Model, folder: Path) -> None:
         raise ModelError(
             f"OpenVINO cannot convert {model.name} ({first_line(error)}); use the runtime torch"
         ) from error
-    with written_whole(folder) as draft:
-        draft.mkdir()
-        ov.save_model(converted, draft / "network.xml", compress_to_fp16=False)
-        (draft / "traits.json").write_text(json.dumps(network.traits()))
+    ov.save_model(converted, folder / "network.xml", compress_to_fp16=False)
+    (folder / "traits.json").write_text(json.dumps(network.traits()))
