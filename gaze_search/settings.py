@@ -14,6 +14,7 @@ PRESETS = {
     "base": {"fovea": "laplacian", "planner": "base"},
     "calib": {"fovea": "laplacian", "planner": "calib"},
     "pred": {"fovea": "laplacian", "planner": "pred"},
+    "human": {"fovea": "zoom", "planner": "human"},
     "free": {"fovea": "multiscale", "planner": "free"},
 }
 _TYPE_NAMES = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
@@ -101,7 +102,8 @@ class Settings(Declared):
     )
     preset: str = setting(
         "fast",
-        "`fast` is for robots; `base`, `calib` and `pred` are SemBA-FAST; `free` has no target.",
+        "`fast` is for robots; `base`, `calib` and `pred` are SemBA-FAST; `human` predicts "
+        "people's scanpaths; `free` has no target.",
         choices=tuple(PRESETS),
     )
     fovea: str = setting(

@@ -6,12 +6,14 @@ from gaze_search.core.base_planner import BasePlanner
 from gaze_search.core.calibration import SensorModel
 from gaze_search.core.fast_planner import FastPlanner
 from gaze_search.core.free_planner import FreePlanner
+from gaze_search.core.gaze_map import GazeLayer
 from gaze_search.core.glimpse import Fovea
+from gaze_search.core.human_planner import HumanPlanner
 from gaze_search.core.laplacian import LaplacianFovea
 from gaze_search.core.multiresolution import MultiscaleFovea, ZoomFovea
 from gaze_search.core.observation import NO_TARGET
 from gaze_search.core.planning import Planner
-from gaze_search.core.semantic import CalibratedLayer, PredictiveLayer, SemanticLayer
+from gaze_search.core.semantic import CalibratedLayer, KaplanLayer, PredictiveLayer, SemanticLayer
 from gaze_search.core.targets import class_index
 from gaze_search.settings import Settings
 
@@ -30,6 +32,7 @@ def make_planner(settings: Settings) -> Planner:
     """Return the planner in force."""
     planners: dict[str, Planner] = {
         "fast": FastPlanner(settings.needed_confidence()),
+        "human": HumanPlanner(settings.needed_confidence(), settings.seed),
         "free": FreePlanner(settings.seed),
     }
     # The paper's three variants choose alike, from different readings of Kaplan's layer.
@@ -37,9 +40,11 @@ def make_planner(settings: Settings) -> Planner:
 
 
 def make_semantic(settings: Settings, classes: int, sensor: SensorModel | None) -> SemanticLayer:
-    """Return a fresh Kaplan layer of the variant in force."""
+    """Return a fresh layer of the kind that the planner in force reads."""
+    if settings.part("planner") == "human":
+        return GazeLayer()
     variant = {"calib": CalibratedLayer, "pred": PredictiveLayer}.get(settings.part("planner"))
-    return variant(sensor) if variant and sensor else SemanticLayer(classes)
+    return variant(sensor) if variant and sensor else KaplanLayer(classes)
 
 
 def find_class(settings: Settings, target: str, classes: Sequence[str]) -> tuple[int, str]:

@@ -1,5 +1,7 @@
 """Kaplan's layer of the belief: what is in each cell, if anything is."""
 
+from typing import Protocol
+
 import numpy as np
 
 from gaze_search.core.arrays import Floats
@@ -16,7 +18,17 @@ def distinct_boxes(detections: Detections) -> Detections:
     return detections[suppress(detections.boxes, np.zeros_like(detections.labels), _SAME_BOX_IOU)]
 
 
-class SemanticLayer:
+class SemanticLayer(Protocol):
+    """A grid that a planner reads, kept beside presence."""
+
+    def fuse(self, observation: Observation) -> None:
+        """Add one look."""
+
+    def read(self, target: int) -> Floats:
+        """Return each cell's value for a class."""
+
+
+class KaplanLayer:
     """The paper's Base: a detection's scores are its likelihoods."""
 
     def __init__(self, classes: int) -> None:
@@ -43,7 +55,7 @@ class SemanticLayer:
         return np.asarray(-(shares * np.log(shares)).sum(axis=-1) / np.log(classes))
 
 
-class CalibratedLayer(SemanticLayer):
+class CalibratedLayer(KaplanLayer):
     """The paper's Calib: the likelihoods come from the sensor model."""
 
     def __init__(self, sensor: SensorModel) -> None:
@@ -55,7 +67,7 @@ class CalibratedLayer(SemanticLayer):
         return self._sensor.likelihoods(seen.scores, levels)
 
 
-class PredictiveLayer(SemanticLayer):
+class PredictiveLayer(KaplanLayer):
     """The paper's Pred: fused as Base, and read after one imagined look at each cell."""
 
     def __init__(self, sensor: SensorModel) -> None:
