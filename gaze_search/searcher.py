@@ -6,14 +6,15 @@ from typing import Any
 
 from gaze_search.calibration_file import load_sensor
 from gaze_search.cameras.images import ImageLike, as_frame
-from gaze_search.core.arrays import Box
+from gaze_search.core.arrays import Box, Pixels
 from gaze_search.core.glimpse import Fovea
 from gaze_search.core.loop import SearchLoop, warm_up
 from gaze_search.core.observer import Detector
 from gaze_search.core.planning import Planner
 from gaze_search.core.result import Result
+from gaze_search.core.targets import MAX_TARGETS, OpenDetector, resolve_target, spelt_out
 from gaze_search.detectors.loading import load_detector
-from gaze_search.errors import SettingError
+from gaze_search.errors import SettingError, TargetError
 from gaze_search.priors import load_prior
 from gaze_search.settings import Settings
 
@@ -56,20 +57,64 @@ class Searcher(SearchLoop):
         warm_up(checked)
 
     def find(
-        self, image: ImageLike, target: str, *, trace: bool = False, oracle: Sequence[Box] = ()
+        self,
+        image: ImageLike,
+        target: str,
+        *,
+        example: ImageLike | None = None,
+        every: bool = False,
+        trace: bool = False,
+        oracle: Sequence[Box] = (),
     ) -> Result:
         """Search one image.
 
         Args:
             image: A path, a Pillow image, or a grey, RGB or RGBA array (not OpenCV's BGR).
-            target: A class of the detector; case, plurals and underscores do not matter.
+            target: A class of the detector; case, plurals and underscores do not matter. An
+                open-vocabulary detector takes any name.
+            example: A picture that the target fills. The name means it from now on.
+            every: Go on after the first, and list all in the result's `instances`.
             trace: Keep each glimpse and belief in the result's `steps`, to draw them.
             oracle: True boxes. As in the paper, a fixation inside one ends the search.
 
         Raises:
-            GazeSearchError: The image cannot be read, or the target is unknown.
+            GazeSearchError: An image cannot be read, or the target is unknown.
         """
-        return self.search(as_frame(image), target, trace=trace, oracle=oracle)
+        frame = as_frame(image)
+        if example is not None:
+            self.learn(target, example)
+        return self.search_many(frame, [target], every=every, trace=trace, oracle=oracle)[0]
+
+    def find_many(
+        self, image: ImageLike, targets: Sequence[str], *, every: bool = False, trace: bool = False
+    ) -> list[Result]:
+        """Return `find`'s result for each target. They share their first look."""
+        if isinstance(targets, str):
+            raise TargetError(f"targets is a list of names, such as [{targets!r}]")
+        return self.search_many(as_frame(image), list(targets), every=every, trace=trace)
+
+    def learn(self, target: str, example: ImageLike | None = None) -> str:
+        """Return the detector's name for a target, which it learns if it can and must.
+
+        Raises:
+            GazeSearchError: The example cannot be read, or the detector cannot learn this.
+        """
+        if self.settings.part("planner") == "free":
+            return ""
+        if self.sensor and isinstance(self.detector, OpenDetector):
+            calibrated = self.detector.classes[: len(self.sensor.alpha)]
+            if example is not None or spelt_out(target) not in calibrated:
+                raise TargetError(
+                    f"the calibration does not cover {target[:40]!r}; use the preset fast or base"
+                )
+        pixels = None if example is None else as_frame(example)
+        return self.detector.classes[resolve_target(self.detector, target, pixels)]
+
+    def search_many(self, frame: Pixels, targets: Sequence[str], **options: Any) -> list[Result]:
+        """Search an RGB frame for targets that the detector knows or can learn."""
+        if isinstance(self.detector, OpenDetector) and len(set(targets)) > MAX_TARGETS:
+            raise TargetError(f"one search takes {MAX_TARGETS} names at most; split the list")
+        return super().search_many(frame, [self.learn(target) for target in targets], **options)
 
     def explore(self, image: ImageLike, *, trace: bool = False) -> Result:
         """View an image freely, with no target. It needs `preset="free"`."""

@@ -55,12 +55,17 @@ def resolve_target(detector: Detector, target: str, example: Pixels | None = Non
         if example is not None:
             raise TargetError(f"this detector takes no example images; {OPEN_WAY_OUT}")
         return class_index(target, detector.classes)
-    # Plurals stay as they are, or "glasses" would mean "glass" once that had been asked for.
-    name = " ".join(target.lower().replace("_", " ").split())
+    name = spelt_out(target)
     if len(name) > _MAX_LENGTH or not name.isprintable() or not any(map(str.isalnum, name)):
         raise TargetError(f"{target[:40]!r} is no name; give a few words, such as 'red mug'")
     detector.learn(name, example)
     return detector.classes.index(name)
+
+
+def spelt_out(target: str) -> str:
+    """Return the name by which an open-vocabulary detector knows a target."""
+    # Plurals stay as they are, or "glasses" would mean "glass" once that had been asked for.
+    return " ".join(target.lower().replace("_", " ").split())
 
 
 def _plain(name: str) -> str:

@@ -1,13 +1,17 @@
 """Puts a model and a runtime together."""
 
-import ctypes
-from typing import Protocol
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Protocol
 
 from gaze_search.core.arrays import Floats, Pixels
-from gaze_search.detectors.model import Model, Traits
+from gaze_search.detectors.devices import torch_device_for
+from gaze_search.detectors.model import Export, Model, OpenModel, Traits
 from gaze_search.detectors.weights import find_model
 from gaze_search.errors import ModelError, first_line
 from gaze_search.settings import Settings
+
+if TYPE_CHECKING:
+    from gaze_search.detectors.vocabulary import Parts
 
 
 class Runtime(Protocol):
@@ -26,6 +30,7 @@ class NetworkDetector:
     def __init__(self, runtime: Runtime, fingerprint: str) -> None:
         self.runtime = runtime
         self.fingerprint = fingerprint
+        self.classes: Sequence[str]
         self.classes, self.reliability, self.architecture = runtime.traits
 
     def detect(self, images: Pixels) -> tuple[Floats, Floats]:
@@ -34,18 +39,39 @@ class NetworkDetector:
         return proposals[..., :4], proposals[..., 4:]
 
 
+class LearningDetector(NetworkDetector):
+    """An `OpenDetector` on one of our runtimes."""
+
+    def __init__(self, parts: "Parts", fingerprint: str) -> None:
+        from gaze_search.detectors.vocabulary import Vocabulary
+
+        self._vocabulary = Vocabulary(parts)
+        super().__init__(self._vocabulary, fingerprint)
+        self.classes = self._vocabulary.classes
+
+    def learn(self, name: str, example: Pixels | None = None) -> None:
+        """Make `name` one of `classes`."""
+        self._vocabulary.learn(name, example)
+
+
 def load_detector(settings: Settings) -> NetworkDetector:
     """Return the detector that the settings name.
 
     Raises:
+        SettingError: There is no such device, or the runtime cannot use it.
         ModelError: The model cannot be had, or the runtime cannot run it.
     """
     try:
+        device = torch_device_for(settings)  # First, so that a wrong one waits for no download.
         model = find_model(settings.detector)
-        return NetworkDetector(_runtime(model, settings), model.fingerprint)
+        if isinstance(model, OpenModel):
+            return LearningDetector(_parts(model, device, settings), model.fingerprint)
+        return NetworkDetector(_runtime(model, device, settings), model.fingerprint)
     except ImportError as error:
+        package = (error.name or "it").partition(".")[0]
         raise ModelError(
-            f"{settings.detector} needs a missing package ({first_line(error)}); pip install it"
+            f"{settings.detector} needs a missing package ({first_line(error)}); "
+            f"pip install {package}"
         ) from error
     except OSError as error:
         raise ModelError(
@@ -54,26 +80,25 @@ def load_detector(settings: Settings) -> NetworkDetector:
         ) from error
 
 
-def _runtime(model: Model, settings: Settings) -> Runtime:
-    name = settings.runtime
-    if name == "auto":
-        name = "cuda" if _has_gpu() else "openvino"
-    if name == "openvino":
-        from gaze_search.detectors.openvino_runtime import OpenVinoRuntime
+def _runtime(model: Model | Export, torch_device: str | None, settings: Settings) -> Runtime:
+    if isinstance(model, Export):
+        from gaze_search.detectors.exported import ExportRuntime
 
-        return OpenVinoRuntime(model, settings.precision, settings.threads)
-    from gaze_search.detectors.torch_runtime import TorchRuntime
+        return ExportRuntime(model.path, settings.precision, settings.threads)
+    if torch_device:
+        from gaze_search.detectors.torch_runtime import TorchRuntime
 
-    return TorchRuntime(model, "cuda" if name == "cuda" else "cpu", settings.threads)
+        return TorchRuntime(model, torch_device, settings.threads)
+    from gaze_search.detectors.openvino_runtime import OpenVinoRuntime
+
+    return OpenVinoRuntime(model, settings.precision, settings.threads)
 
 
-def _has_gpu() -> bool:
-    # Asking the driver first spares machines without one the seconds that importing torch takes.
-    try:
-        if ctypes.CDLL("libcuda.so.1").cuInit(0) != 0:
-            return False
-    except OSError:
-        return False
-    import torch
+def _parts(model: OpenModel, torch_device: str | None, settings: Settings) -> "Parts":
+    if torch_device:
+        from gaze_search.detectors.torch_runtime import TorchParts
 
-    return torch.cuda.is_available()
+        return TorchParts(model, torch_device, settings.threads)
+    from gaze_search.detectors.openvino_parts import OpenVinoParts
+
+    return OpenVinoParts(model, settings.precision, settings.threads)

@@ -3,8 +3,10 @@
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from pathlib import Path
+from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
+from gaze_search.core.arrays import Floats
 from gaze_search.core.observer import Reliability
 
 if TYPE_CHECKING:
@@ -39,11 +41,57 @@ class Network:
         return Traits(self.classes, self.reliability, architecture)
 
 
+class Lexicon(NamedTuple):
+    """What an open-vocabulary network needs to turn names into queries."""
+
+    queries: Floats
+    """(classes, n): those of the classes that it starts with."""
+    tokenizer: str
+    """In the JSON of the `tokenizers` library."""
+    max_tokens: int
+    prompt: str
+    """What goes before a name."""
+    example_part: str
+    """The part whose last output is the query for an image as a whole; empty if there is none."""
+
+
 @dataclass(frozen=True)
-class Model:
+class OpenNetwork:
+    """The modules of an open-vocabulary detector, each of which returns a tuple.
+
+    "text" turns tokens (names, max_tokens) into queries (names, n). Every other part takes RGB
+    bytes and queries (classes, n). The first output of "image" is a `Network`'s.
+    """
+
+    parts: "dict[str, torch.nn.Module]"
+    traits: Traits
+    lexicon: Lexicon
+
+
+N = TypeVar("N", Network, OpenNetwork)
+
+
+@dataclass(frozen=True)
+class Weights(Generic[N]):
     """Weights that are at hand but not loaded: with a warm cache they never are."""
 
     name: str
     fingerprint: str
     """Changes whenever the weights do."""
-    load: Callable[[], Network]
+    load: Callable[[], N]
+
+
+class Model(Weights[Network]):
+    """Of a detector with fixed classes."""
+
+
+class OpenModel(Weights[OpenNetwork]):
+    """Of a detector that takes any name."""
+
+
+@dataclass(frozen=True)
+class Export:
+    """An ONNX file or an OpenVINO .xml that Ultralytics wrote."""
+
+    path: Path
+    fingerprint: str

@@ -1,13 +1,14 @@
 """Runs a network in plain torch, on the CPU or a CUDA GPU."""
 
 import os
+from typing import Any
 
 import psutil
 import torch
+from numpy.typing import NDArray
 
 from gaze_search.core.arrays import Floats, Pixels
-from gaze_search.detectors.model import Model
-from gaze_search.errors import ModelError
+from gaze_search.detectors.model import Model, OpenModel
 
 
 def use_threads(threads: int) -> None:
@@ -20,10 +21,8 @@ class TorchRuntime:
     """Needs no conversion, and is the reference that OpenVINO is held to."""
 
     def __init__(self, model: Model, device: str, threads: int) -> None:
-        if device == "cuda" and not torch.cuda.is_available():
-            raise ModelError("torch sees no CUDA GPU; use the runtime openvino or torch")
         network = model.load()
-        self.name = "cuda" if device == "cuda" else "torch"
+        self.name = "torch" if device == "cpu" else "cuda"
         self.traits = network.traits()
         use_threads(threads)
         self._device = device
@@ -34,3 +33,21 @@ class TorchRuntime:
         with torch.inference_mode():
             output: Floats = self._module(torch.tensor(images, device=self._device)).cpu().numpy()
         return output
+
+
+class TorchParts:
+    """The same for an open-vocabulary network."""
+
+    def __init__(self, model: OpenModel, device: str, threads: int) -> None:
+        network = model.load()
+        self.name = "torch" if device == "cpu" else "cuda"
+        self.traits, self.lexicon = network.traits, network.lexicon
+        use_threads(threads)
+        self._device = device
+        self._parts = {name: module.to(device) for name, module in network.parts.items()}
+
+    def run(self, part: str, *inputs: NDArray[Any]) -> list[Floats]:
+        """Return a part's outputs."""
+        with torch.inference_mode():
+            outputs = self._parts[part](*(torch.tensor(i, device=self._device) for i in inputs))
+        return [output.cpu().numpy() for output in outputs]

@@ -2,40 +2,66 @@
 
 import contextlib
 import hashlib
+import json
+import os
 import re
 import sys
+import zipfile
+from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
-from gaze_search.detectors.model import Model, Network
+from gaze_search.detectors.model import Export, Model, OpenModel
 from gaze_search.errors import ModelError, first_line
 from gaze_search.files import cache_folder, written_whole
 
 _WAYS_OUT = (
-    "give a .pt file, an Ultralytics name such as yolo11n.pt, "
+    "give a .pt file or its export, an Ultralytics name such as yolo11n.pt, "
     "or a Hugging Face model such as facebook/detr-resnet-50"
 )
+_OWL_TYPES = ("owlvit", "owlv2")
+# How a checkpoint's pickle names these heads, and what it holds once their classes are fixed.
+_OPEN_HEAD = re.compile(rb"modules\.head\n(WorldDetect|YOLOE\w+)\n")
+_FIXED_CLASSES = re.compile(rb"\0(is_fused|lrpc)[qr]")
 
 
-def find_model(name: str) -> Model:
+def find_model(name: str) -> Model | OpenModel | Export:
     """Return the model that `name` stands for, downloading it if it is published and not cached.
 
     Raises:
         ModelError: It cannot be had.
     """
     path = Path(name).expanduser()
-    if (path / "config.json").is_file():
-        return _model("detr", name, path)
+    if is_export(name):
+        file = _export_file(path)
+        weights = file.with_suffix(".bin")
+        return Export(file, _fingerprint(weights if weights.is_file() else file))
+    if os.path.isfile(path / "config.json"):
+        return _transformers_model(name, path)
     if is_yolo(name):
-        return _model("yolo", name, yolo_file(name))
-    if not path.exists() and re.fullmatch(r"\w[\w.-]*/[\w.-]+", name):
-        return _model("detr", name, _hub_folder(name))
-    raise ModelError(f"{name!r} is not a detector; {_WAYS_OUT}")
+        return _yolo_model(name, yolo_file(name))
+    if os.path.exists(path) or not name:
+        raise ModelError(f"{name!r} is not a detector; {_WAYS_OUT}")
+    if not re.fullmatch(r"\w[\w.-]*/[\w.-]+", name):
+        raise ModelError(f"there is no file or folder {name}; check the path, or {_WAYS_OUT}")
+    files = ["config.json", "preprocessor_config.json", "model.safetensors"]
+    if _model_type(hub_folder(name, files[:1])) in _OWL_TYPES:
+        files += ["vocab.json", "merges.txt"]
+    return _transformers_model(name, hub_folder(name, files))
+
+
+def is_export(name: str) -> bool:
+    """Say whether `name` stands for an ONNX file, or an OpenVINO file or folder."""
+    path = Path(name).expanduser()
+    endings = (".onnx", ".xml", "_openvino_model")
+    return path.name.lower().endswith(endings) or os.path.isfile(path / "metadata.yaml")
 
 
 def is_yolo(name: str) -> bool:
-    """Say whether `name` has the form of an Ultralytics model's."""
-    return name.lower().endswith(".pt") or bool(re.fullmatch(r"yolo[\w-]+", name))
+    """Say whether `name` has the form of an Ultralytics checkpoint's."""
+    is_published = bool(re.fullmatch(r"yolo[\w-]+", name)) and not is_export(name)
+    return is_published or name.lower().endswith(".pt")
 
 
 def yolo_file(name: str) -> Path:
@@ -45,7 +71,12 @@ def yolo_file(name: str) -> Path:
         return path
     if path.name != name:
         raise ModelError(f"there is no weights file {name}; {_WAYS_OUT}")
-    cached = cache_folder("weights") / path.with_suffix(".pt").name
+    return ultralytics_asset(path.with_suffix(".pt").name)
+
+
+def ultralytics_asset(file: str) -> Path:
+    """Return a file that Ultralytics publishes, from our cache or a new download."""
+    cached = cache_folder("weights") / file
     if not cached.is_file():
         _download_yolo(cached)
     return cached
@@ -66,7 +97,8 @@ def _download_yolo(path: Path) -> None:
         ) from error
 
 
-def _hub_folder(name: str) -> Path:
+def hub_folder(name: str, files: list[str]) -> Path:
+    """Return the folder with these files of a Hugging Face model; cached ones need no network."""
     import huggingface_hub as hub
 
     def fetch(file: str) -> Path:
@@ -74,28 +106,65 @@ def _hub_folder(name: str) -> Path:
         return Path(cached if isinstance(cached, str) else hub.hf_hub_download(name, file))
 
     try:
-        files = [fetch(f) for f in ("config.json", "preprocessor_config.json", "model.safetensors")]
+        paths = [fetch(file) for file in files]
     except Exception as error:
         raise ModelError(
             f"{name} is no folder here, and Hugging Face does not give it ({first_line(error)}); "
             f"{_WAYS_OUT}"
         ) from error
-    return files[-1].parent
+    return paths[-1].parent
 
 
-def _model(family: str, name: str, path: Path) -> Model:
-    def load() -> Network:
+def _export_file(path: Path) -> Path:
+    files = sorted(path.glob("*.xml")) if path.is_dir() else [path]
+    if len(files) != 1:
+        raise ModelError(f"{path} holds {len(files)} .xml files; give the one to use")
+    if not files[0].is_file():
+        raise ModelError(f"there is no exported model {path}; check the path, or {_WAYS_OUT}")
+    return files[0]
+
+
+def _model_type(folder: Path) -> str:
+    try:
+        return str(json.loads((folder / "config.json").read_bytes())["model_type"])
+    except (ValueError, KeyError, TypeError) as error:
+        raise _unloadable(str(folder), "its config.json names no model_type") from error
+
+
+def _transformers_model(name: str, folder: Path) -> Model | OpenModel:
+    if _model_type(folder) in _OWL_TYPES:
+        return OpenModel(name, _fingerprint(folder), _loader("owl", name, folder))
+    return Model(name, _fingerprint(folder), _loader("detr", name, folder))
+
+
+def _yolo_model(name: str, file: Path) -> Model | OpenModel:
+    # The pickle is searched, not run: a warm cache is to need no torch.
+    try:
+        with zipfile.ZipFile(file) as archive:
+            (entry,) = (entry for entry in archive.namelist() if entry.endswith("/data.pkl"))
+            structure = archive.read(entry)
+    except (zipfile.BadZipFile, ValueError) as error:
+        cause = "it is cut short, or no checkpoint" if file.stat().st_size else "it is empty"
+        raise _unloadable(str(file), cause) from error
+    if _OPEN_HEAD.search(structure) and not _FIXED_CLASSES.search(structure):
+        return OpenModel(name, _fingerprint(file), _loader("open_yolo", name, file))
+    return Model(name, _fingerprint(file), _loader("yolo", name, file))
+
+
+def _loader(family: str, name: str, path: Path) -> Callable[[], Any]:
+    def load() -> Any:
         try:
-            network: Network = import_module(f"gaze_search.detectors.{family}").load_network(path)
+            return import_module(f"gaze_search.detectors.{family}").load_network(path)
         except (ModelError, ImportError):
             raise
         except Exception as error:
-            raise ModelError(
-                f"cannot load {name} ({first_line(error)}); fetch it again, or {_WAYS_OUT}"
-            ) from error
-        return network
+            raise _unloadable(name, first_line(error)) from error
 
-    return Model(name, _fingerprint(path), load)
+    return load
+
+
+def _unloadable(name: str, cause: str) -> ModelError:
+    return ModelError(f"cannot load {name} ({cause}); fetch it again, or {_WAYS_OUT}")
 
 
 def _fingerprint(path: Path) -> str:

@@ -1,0 +1,80 @@
+"""Runs an open-vocabulary network in OpenVINO. With a warm cache, torch is never imported."""
+
+import hashlib
+import json
+import logging
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import openvino as ov
+from filelock import FileLock
+from numpy.typing import NDArray
+
+from gaze_search.core.arrays import Floats
+from gaze_search.core.observer import Reliability
+from gaze_search.detectors.model import Lexicon, OpenModel, Traits
+from gaze_search.detectors.openvino_runtime import cpu_config
+from gaze_search.errors import ModelError, first_line
+from gaze_search.files import cache_folder, written_whole
+
+_CACHE_VERSION = 1
+"""Raise it when a family's parts change what they compute."""
+_log = logging.getLogger(__name__)
+
+
+class OpenVinoParts:
+    """Converts each part once, and compiles it for all shapes, so that nothing is loaded later."""
+
+    name = "openvino"
+
+    def __init__(self, model: OpenModel, precision: str, threads: int) -> None:
+        key = f"open {_CACHE_VERSION} {ov.get_version()} {model.fingerprint}"
+        folder = cache_folder("openvino") / hashlib.sha256(key.encode()).hexdigest()[:24]
+        config = cpu_config(precision, threads) | {"CACHE_DIR": str(folder / "compiled")}
+        with FileLock(folder.with_suffix(".lock")):
+            if not folder.is_dir():
+                _convert(model, folder)
+            core = ov.Core()
+            self._requests = {
+                file.stem: core.compile_model(file, "CPU", config).create_infer_request()
+                for file in folder.glob("*.xml")
+            }
+        traits, (queries, *lexicon) = json.loads((folder / "traits.json").read_bytes())
+        self.traits = Traits(tuple(traits[0]), Reliability(*traits[1]), traits[2])
+        self.lexicon = Lexicon(np.array(queries, np.float32), *lexicon)
+
+    def run(self, part: str, *inputs: NDArray[Any]) -> list[Floats]:
+        """Return a part's outputs, which last until the next call."""
+        return list(self._requests[part].infer(inputs, share_outputs=True).to_tuple())
+
+
+def _convert(model: OpenModel, folder: Path) -> None:
+    import torch
+
+    network = model.load()
+    _log.info("converting %s for OpenVINO; this happens once", model.name)
+    queries, *lexicon = network.lexicon
+    image_inputs = [
+        (torch.zeros(2, 64, 96, 3, dtype=torch.uint8), ([-1, -1, -1, 3], ov.Type.u8)),
+        (torch.tensor(queries), ([-1, queries.shape[1]], ov.Type.f32)),
+    ]
+    shape = [1, network.lexicon.max_tokens]
+    text_inputs = [(torch.ones(shape, dtype=torch.int64), (shape, ov.Type.i64))]
+    with written_whole(folder) as draft:
+        draft.mkdir()
+        for name, module in network.parts.items():
+            examples, kinds = zip(*(text_inputs if name == "text" else image_inputs), strict=True)
+            try:
+                with warnings.catch_warnings(), torch.no_grad():
+                    warnings.simplefilter("ignore")  # Tracing warns of every branch on a shape.
+                    part = ov.convert_model(module, example_input=examples, input=list(kinds))
+            except Exception as error:
+                raise ModelError(
+                    f"OpenVINO cannot convert {model.name} ({first_line(error)}); "
+                    "use the runtime torch"
+                ) from error
+            ov.save_model(part, draft / f"{name}.xml", compress_to_fp16=False)
+        record = network.traits, (queries.tolist(), *lexicon)
+        (draft / "traits.json").write_text(json.dumps(record))

@@ -1,0 +1,117 @@
+"""OWL-ViT and OWLv2, from Hugging Face Transformers: one box and one embedding for each patch."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+import transformers
+from tokenizers import Tokenizer
+from torch.nn import functional
+
+from gaze_search.core.observer import Reliability
+from gaze_search.detectors.model import Lexicon, Network, OpenNetwork
+from gaze_search.detectors.pretrained import Scaling, clip_tokenizer, corners, load_pretrained
+from gaze_search.detectors.vocabulary import COMMON_NAMES, tokens_of
+
+# Chosen and fitted on the tuning half of COCO photos, as docs/detectors.md describes.
+_PROMPT = "a photo of a "
+_RELIABILITY = Reliability(slope=1.0, offset=1.5, hint=0.01)
+_EXAMPLE_OFFSET = -2.7
+"""In logits: any two pictures are more alike than a picture and its name."""
+
+
+class _Text(torch.nn.Module):
+    """A query is a unit vector, then an offset to its logits."""
+
+    def __init__(self, towers: Any) -> None:
+        super().__init__()
+        self.tower, self.projection = towers.text_model, towers.text_projection
+
+    def forward(self, tokens: torch.Tensor) -> tuple[torch.Tensor]:
+        embeddings = self.projection(self.tower(tokens).pooler_output)
+        return (functional.pad(functional.normalize(embeddings, dim=-1), (0, 1)),)
+
+
+class _Image(torch.nn.Module):
+    """Reads a small image as the top left corner of one of the size that it was trained on.
+
+    Shrinking the position embeddings to the image, as Transformers does, finds a third as much
+    in an overview. They are only ever stretched, for a larger image.
+    """
+
+    def __init__(self, model: Any, towers: Any, scaling: Scaling) -> None:
+        super().__init__()
+        self.scaling, self.tower, self.norm = scaling, towers.vision_model, model.layer_norm
+        self.box_head, self.class_head = model.box_head, model.class_head
+        self.patch = model.config.vision_config.patch_size
+        self.side = model.config.vision_config.image_size // self.patch
+
+    def forward(self, images: torch.Tensor, queries: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        embeddings = self.tower.embeddings
+        patches = embeddings.patch_embedding(self.scaling(images)).permute(0, 2, 3, 1)
+        down, rows = self._axis(patches.shape[1], images.device)
+        across, columns = self._axis(patches.shape[2], images.device)
+        positions = embeddings.position_embedding.weight
+        grid = (down @ positions[1:].view(self.side, -1)).view(-1, self.side, positions.shape[1])
+        tokens = (patches + across @ grid).flatten(1, 2)
+        first = (embeddings.class_embedding + positions[0]).expand(images.shape[0], 1, -1)
+        tokens = self.tower.pre_layernorm(torch.cat([first, tokens], 1))
+        tokens = self.tower.post_layernorm(self.tower.encoder(inputs_embeds=tokens)[0])
+        features = self.norm(tokens[:, 1:] * tokens[:, :1])
+
+        # Each box starts from its own patch: its far corner, and its size.
+        ones = torch.ones_like(patches[0, ..., 0])
+        start = [ones.cumsum(1) / columns, ones.cumsum(0) / rows, ones / columns, ones / rows]
+        shares = torch.stack(start, -1).view(-1, 4)
+        bias = torch.log(shares + 1e-4) - torch.log(1 - shares + 1e-4)
+        boxes = (self.box_head(features) + bias).sigmoid()
+        boxes = corners(boxes, columns * self.patch, rows * self.patch)
+
+        head = self.class_head
+        looks = functional.normalize(head.dense0(features), dim=-1)
+        likeness = looks @ queries[:, :-1].T + head.logit_shift(features)
+        logits = likeness * (head.elu(head.logit_scale(features)) + 1) + queries[:, -1]
+        proposals = torch.cat([boxes, logits.sigmoid().transpose(1, 2)], 1)
+        return proposals, _query_of_whole(images, boxes, looks, logits)
+
+    def _axis(self, count: int, device: torch.device) -> tuple[torch.Tensor, Any]:
+        """Return the weights (count, side) of the trained positions, and the patches they span."""
+        # A tensor, so that a trace holds for images on both sides of the trained size.
+        span = torch.as_tensor(count).clamp(min=self.side)
+        identity = torch.eye(self.side, device=device)[None, None]
+        weights = functional.interpolate(identity, (span, self.side), mode="bicubic")
+        return weights[0, 0, :count], span
+
+
+def _query_of_whole(
+    images: torch.Tensor, boxes: torch.Tensor, looks: torch.Tensor, logits: torch.Tensor
+) -> torch.Tensor:
+    """Average the boxes that fill the image and look like an object of any class."""
+    height, width = images.shape[1], images.shape[2]
+    left, top, right, bottom = boxes.unbind(1)
+    across = ((right / width).clamp(0, 1) - (left / width).clamp(0, 1)) * width
+    down = ((bottom / height).clamp(0, 1) - (top / height).clamp(0, 1)) * height
+    inside = across * down
+    iou = inside / ((right - left) * (bottom - top) + width * height - inside)
+    weights = (logits.amax(-1) + 2 * torch.log(iou + 1e-6)).softmax(-1)
+    query = functional.normalize((weights[..., None] * looks).sum(1), dim=-1)
+    return functional.pad(query, (0, 1), value=_EXAMPLE_OFFSET)
+
+
+def load_network(folder: Path) -> OpenNetwork:
+    """Load a folder in Transformers' format."""
+    model = load_pretrained(transformers.AutoModelForZeroShotObjectDetection, folder)
+    towers = getattr(model, model.config.model_type)
+    image, text = _Image(model, towers, Scaling(folder)).eval(), _Text(towers).eval()
+    tokenizer, max_tokens = clip_tokenizer(folder), model.config.text_config.max_position_embeddings
+    reader = Tokenizer.from_str(tokenizer)
+    tokens = np.stack([tokens_of(name, reader, _PROMPT, max_tokens) for name in COMMON_NAMES])
+    with torch.no_grad():
+        # What follows a name's last token changes nothing, and would take time.
+        (queries,) = text(torch.tensor(tokens[:, tokens.any(axis=0)]))
+    return OpenNetwork(
+        {"image": image, "text": text},
+        Network(image, COMMON_NAMES, _RELIABILITY).traits(),
+        Lexicon(queries.numpy(), tokenizer, max_tokens, _PROMPT, example_part="image"),
+    )
