@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: .venv demo test lint docs
+.PHONY: .venv demo test lint docs oldest
 
 # Set-up alone. The stamp is written last, so an interrupted install starts again.
 .venv: .venv/.installed
@@ -33,3 +33,11 @@ lint: .venv
 
 test: lint
 	$(BIN)/pytest
+
+# The tests on the oldest Python, with each library at its floor in setup.py. Not part of CI.
+oldest:
+	python3.10 -m venv .venv-oldest
+	.venv-oldest/bin/python -m pip install --quiet uv
+	.venv-oldest/bin/uv pip install --quiet --python .venv-oldest --upgrade \
+		--resolution lowest-direct --editable '.[pcs,ros,test]'
+	.venv-oldest/bin/python -m pytest $(TESTS)

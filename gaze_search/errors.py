@@ -29,6 +29,10 @@ class DatasetError(GazeSearchError):
     """A benchmark's dataset is missing or malformed."""
 
 
+class DiskError(GazeSearchError):
+    """A file cannot be written: the disk is full, or the cache's folder cannot be made."""
+
+
 class BagError(GazeSearchError):
     """A bag cannot be read, or lacks what a search needs."""
 

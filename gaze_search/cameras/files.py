@@ -11,7 +11,8 @@ import numpy as np
 
 from gaze_search.cameras.images import check_size, read_image
 from gaze_search.core.arrays import Pixels
-from gaze_search.errors import ImageError, first_line
+from gaze_search.errors import ImageError
+from gaze_search.files import files_in
 
 # HEIC is listed so that a phone's photos are reported as unreadable, not passed over in silence.
 _COMMON_IMAGES = {".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".tif", ".tiff", ".webp", ".gif"}
@@ -49,18 +50,7 @@ def read_frames(paths: Iterable[Path], every: int = 1) -> Iterator[FileFrame | I
 
 
 def _media_in(folder: Path) -> list[Path]:
-    try:
-        files = sorted(
-            path
-            for path in folder.rglob("*")
-            if path.suffix.lower() in IMAGE_SUFFIXES | VIDEO_SUFFIXES
-            and not path.is_dir()
-            # Hidden files are thumbnails, trash and the ._ twins that macOS writes.
-            and not any(part.startswith(".") for part in path.relative_to(folder).parts)
-        )
-    except OSError as error:
-        raise ImageError(f"{folder}: cannot be listed ({first_line(error)})") from error
-    if not files:
+    if not (files := files_in(folder, IMAGE_SUFFIXES | VIDEO_SUFFIXES)):
         raise ImageError(f"{folder}: holds no image or video; give another folder")
     return files
 

@@ -18,10 +18,10 @@ from gaze_search.cameras.files import IMAGE_SUFFIXES
 from gaze_search.cameras.images import read_image
 from gaze_search.draw.panels import fitted
 from gaze_search.errors import DatasetError, GazeSearchError, ImageError
+from gaze_search.files import files_in
 from gaze_search.pcs.outputs import MARKER, as_text, check_replaceable, replaced_folder
 from gaze_search.pcs.overlay import overlay
 from gaze_search.pcs.scorer import Scorer
-from gaze_search.pcs.survey import files_in
 
 _PICTURE = 640, 640
 _COLUMNS = ("image", "score", "rank", "latitude", "longitude", "overlay")

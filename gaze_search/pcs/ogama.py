@@ -15,10 +15,10 @@ from tqdm import tqdm
 
 from gaze_search.core.arrays import Floats
 from gaze_search.errors import DatasetError, first_line
+from gaze_search.files import files_in
 from gaze_search.pcs.gaze import FIXATIONS_FILE
 from gaze_search.pcs.options import Screen
 from gaze_search.pcs.outputs import as_text, replaced_folder
-from gaze_search.pcs.survey import files_in
 from gaze_search.pcs.tables import plain, read_headless, read_table
 from gaze_search.pcs.votes import choice_of
 

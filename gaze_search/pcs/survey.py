@@ -11,6 +11,7 @@ from tqdm import tqdm
 
 from gaze_search.cameras.files import IMAGE_SUFFIXES
 from gaze_search.errors import DatasetError, GazeSearchError, first_line
+from gaze_search.files import files_in
 from gaze_search.pcs.gaze import read_map
 from gaze_search.pcs.tables import read_table
 from gaze_search.pcs.votes import read_votes, refuse_faults
@@ -119,16 +120,6 @@ def read_groups(path: Path, column: str, pairs: Sequence[Pair]) -> dict[Path, st
             raise DatasetError(f"{path}: gives no {column} for {image.name}; add it")
         groups[image] = group.casefold()
     return groups
-
-
-def files_in(folder: Path, suffixes: set[str]) -> list[Path]:
-    """Return the files of these kinds below a folder, in name order and without hidden ones."""
-    return sorted(
-        path
-        for path in folder.rglob("*")
-        if path.suffix.lower() in suffixes and not path.is_dir()
-        if not any(part.startswith(".") for part in path.relative_to(folder).parts)
-    )
 
 
 def _locate(
