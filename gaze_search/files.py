@@ -1,4 +1,7 @@
-"""Where we keep files, how we find and read them, and how we write them whole."""
+"""Where we keep files, how we find and read them, and how we write them whole.
+
+`ros2 launch` imports this on the system's Python, so pip's libraries are imported late.
+"""
 
 import errno
 import functools
@@ -13,9 +16,6 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-import platformdirs
-from filelock import FileLock
-
 from gaze_search.errors import DiskError, first_line
 
 MIB = 2**20
@@ -26,6 +26,8 @@ _log = logging.getLogger(__name__)
 
 def cache_folder(kind: str) -> Path:
     """Return the cache's folder for `kind`, made if need be."""
+    import platformdirs
+
     root = os.environ.get("GAZE_SEARCH_CACHE") or platformdirs.user_cache_dir("gaze_search")
     folder = Path(root).expanduser() / kind
     try:
@@ -83,6 +85,8 @@ def written_whole(path: Path) -> Iterator[Path]:
     Raises:
         DiskError: The disk is full. What was at `path` is still there.
     """
+    from filelock import FileLock
+
     with _naming_a_full_disk(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         _remove_abandoned_drafts(path.parent.absolute())
@@ -125,6 +129,8 @@ def _flush(draft: Path) -> None:
 @functools.cache
 def _remove_abandoned_drafts(folder: Path) -> None:
     """Clear what a kill left. A live draft is locked, or is so new that it is about to be."""
+    from filelock import FileLock
+
     for scratch in folder.glob(f"{_DRAFT}*/"):
         with suppress(OSError):
             if (scratch / _LOCK).is_file() and time.time() - scratch.stat().st_mtime > 10:
