@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Sequence
 
 from gaze_search import __version__
-from gaze_search.cli import bench, calibrate, find, pcs, replay, ros, score
+from gaze_search.cli import bench, calibrate, doctor, find, pcs, replay, ros, score
 from gaze_search.exits import guarded
 
 
@@ -15,7 +15,7 @@ def main(words: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--version", action="version", version=f"gaze-search {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for command in (find, replay, ros, bench, score, calibrate, pcs):
+    for command in (find, replay, ros, bench, score, calibrate, pcs, doctor):
         command.add_to(commands)
     arguments = parser.parse_args(words)
     return guarded(lambda: arguments.run(arguments))

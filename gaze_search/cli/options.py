@@ -1,9 +1,11 @@
 """Command-line options, made from the declared settings."""
 
 import argparse
+from collections.abc import Sequence
 from dataclasses import fields
 from typing import Any, TypeAlias
 
+from gaze_search.errors import SettingError
 from gaze_search.settings import Declared, Settings
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
@@ -32,6 +34,17 @@ def given_settings(
     """Return the settings that the command line gives."""
     values = {declared.name: getattr(arguments, declared.name, None) for declared in fields(group)}
     return {name: value for name, value in values.items() if value is not None}
+
+
+def launch_arguments(assignments: Sequence[str]) -> dict[str, str]:
+    """Parse words of the form name:=value."""
+    given = {}
+    for assignment in assignments:
+        name, separator, value = assignment.partition(":=")
+        if not separator:
+            raise SettingError(f"write {assignment!r} as name:=value")
+        given[name] = value
+    return given
 
 
 def positive(text: str) -> int:

@@ -3,8 +3,7 @@
 import argparse
 from dataclasses import fields
 
-from gaze_search.cli.options import Commands
-from gaze_search.errors import SettingError
+from gaze_search.cli.options import Commands, launch_arguments
 from gaze_search.nodes.options import Arguments
 
 
@@ -30,12 +29,6 @@ def run(arguments: argparse.Namespace) -> int:
     """Run the graph until one of its processes ends."""
     from gaze_search.nodes import dds, graph, supervisor
 
-    given = {}
-    for assignment in arguments.assignments:
-        name, separator, value = assignment.partition(":=")
-        if not separator:
-            raise SettingError(f"write {assignment!r} as name:=value")
-        given[name] = value
-    processes = graph.GRAPHS[arguments.graph](given)
+    processes = graph.GRAPHS[arguments.graph](launch_arguments(arguments.assignments))
     dds.prepare_ros()
     return supervisor.run(processes)

@@ -34,7 +34,7 @@ def search_graph(given: Mapping[str, Any]) -> list[Process]:
     Raises:
         SettingError: An argument or the parameter file is wrong.
     """
-    arguments = _arguments(given)
+    arguments = read_arguments(given)
     head = load_head(arguments)
     if arguments.once and not arguments.target.strip():
         raise SettingError("once:=true needs a target, such as target:=cup")
@@ -70,7 +70,7 @@ def search_graph(given: Mapping[str, Any]) -> list[Process]:
 
 def replay_graph(given: Mapping[str, Any]) -> list[Process]:
     """Return the processes that search a bag. None of them can command a head."""
-    arguments = replace(_arguments(given), passive=True)
+    arguments = replace(read_arguments(given), passive=True)
     if not arguments.bag or not arguments.target.strip():
         raise SettingError("replay needs a bag and a target, such as bag:=run.mcap target:=cup")
     if arguments.part("planner") != "fast" or arguments.plot:
@@ -82,7 +82,7 @@ def replay_graph(given: Mapping[str, Any]) -> list[Process]:
 
 def benchmark_graph(given: Mapping[str, Any]) -> list[Process]:
     """Return the processes that play a dataset through the nodes, and print its figures."""
-    arguments = replace(_arguments(given), lockstep=True, head="none", target="")
+    arguments = replace(read_arguments(given), lockstep=True, head="none", target="")
     if not arguments.root:
         raise SettingError("benchmark needs the dataset's folder, such as root:=coco_search18")
     if arguments.dataset == "pcs" and "preset" not in given:
@@ -97,7 +97,8 @@ def _private(*topics: str) -> dict[str, str]:
     return {topic: PLAYED + topic for topic in topics}
 
 
-def _arguments(given: Mapping[str, Any]) -> Arguments:
+def read_arguments(given: Mapping[str, Any]) -> Arguments:
+    """Return the launch arguments, with the parameter file's values for the rest."""
     file = Path(given.get("params_file") or config_file("search.yaml")).expanduser()
     return Arguments.from_mapping(_read_parameters(file) | dict(given))
 
