@@ -4,9 +4,12 @@
   <name>gaze_search</name>
   <version>0.1.0</version>
   <description>Real-time active vision: find a named object with a few foveated looks.</description>
-  <maintainer email="maintainers@example.org">The gaze_search maintainers</maintainer>
+  <!-- The format demands an address, and the project has none: no mail reaches .invalid. -->
+  <maintainer email="no-address@gaze-search.invalid">The gaze_search project</maintainer>
   <license>Apache-2.0</license>
 
+  <exec_depend>ament_index_python</exec_depend>
+  <exec_depend>control_msgs</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>launch</exec_depend>
@@ -19,11 +22,13 @@
   <exec_depend>std_srvs</exec_depend>
   <exec_depend>trajectory_msgs</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>
-  <!-- The other Python libraries come from pip, in the versions that setup.py names. -->
+  <!-- What the launch files and docs/install.md need. The rest comes from pip: see setup.py. -->
   <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-venv</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
 
   <test_depend>python3-pytest</test_depend>
+  <test_depend>rosgraph_msgs</test_depend>
 
   <export>
     <build_type>ament_python</build_type>

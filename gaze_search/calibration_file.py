@@ -15,10 +15,11 @@ from gaze_search.core.glimpse import Fovea
 from gaze_search.core.observer import Detector
 from gaze_search.core.presets import make_fovea
 from gaze_search.errors import CalibrationError, first_line
-from gaze_search.files import written_whole
+from gaze_search.files import MIB, check_bytes, parse_json, written_whole
 from gaze_search.settings import Settings
 
 FORMAT_VERSION = 1
+MAX_CALIBRATION_BYTES = 256 * MIB
 SHIPPED = Path(__file__).with_name("data") / "yolo11n-laplacian.safetensors"
 _REFIT = "fit one with `gaze-search calibrate DIR --out FILE`, and give it as `calibration`"
 _log = logging.getLogger(__name__)
@@ -65,14 +66,16 @@ def read_calibration(path: Path) -> tuple[SensorModel, Origin]:
         CalibrationError: The file is missing, is no calibration, or is of a later version.
     """
     try:
+        check_bytes(path.stat().st_size, MAX_CALIBRATION_BYTES)
         with safetensors.safe_open(path, "numpy") as file:
-            record, alpha = json.loads(file.metadata()["gaze_search"]), file.get_tensor("alpha")
+            record, alpha = parse_json(file.metadata()["gaze_search"]), file.get_tensor("alpha")
         if record["format_version"] != FORMAT_VERSION:
             raise ValueError(f"format version {record['format_version']}; upgrade gaze_search")
         origin = Origin(**record["origin"])
         classes = len(origin.classes)
         if (
             alpha.shape != (classes, LEVELS, classes)
+            or alpha.dtype != np.float32
             or not (np.isfinite(alpha) & (alpha > 0)).all()
         ):
             raise ValueError("its parameters are damaged")

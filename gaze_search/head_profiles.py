@@ -38,9 +38,9 @@ def _read(name: str) -> dict[str, Any]:
         raise SettingError(f"{file}: a head profile is a list of `name: value` lines")
     if (like := values.pop("like", None)) is None:
         return values
-    if str(like) not in shipped:
+    if not isinstance(like, str) or like.lower() not in shipped:
         raise SettingError(f"{file}: `like` must be one of {', '.join(shipped)}, not {like!r}")
-    return dict(read_yaml(shipped[like]) | values)
+    return dict(read_yaml(shipped[like.lower()]) | values)
 
 
 def _checked(values: dict[str, Any]) -> Head:
@@ -88,6 +88,8 @@ def _joint(name: str, value: Any) -> Joint:
     widest = math.tau + 0.01 if name == "pan" else math.pi / 2 + 0.01
     lower = _number(f"{name}.lower, in radians,", value["lower"], -widest, widest)
     upper = _number(f"{name}.upper, in radians,", value["upper"], lower, widest)
+    if not value["name"] or not isinstance(value["name"], str | int):
+        raise ValueError(f"{name}.name must be the joint's name, not {value['name']!r}")
     if value.get("sign", 1) not in (1, -1):
         raise ValueError(f"{name}.sign must be 1 or -1, not {value['sign']!r}")
     return Joint(str(value["name"]), lower, upper, int(value.get("sign", 1)))

@@ -1,6 +1,5 @@
 """Folders of photos with COCO-format boxes."""
 
-import json
 import math
 import zlib
 from collections import defaultdict
@@ -10,6 +9,10 @@ from typing import Any
 
 from gaze_search.core.arrays import Box
 from gaze_search.errors import DatasetError, first_line
+from gaze_search.files import MIB, parse_json, read_limited
+
+MAX_COCO_BYTES = 1024 * MIB
+"""Twice COCO's own training file."""
 
 
 @dataclass(frozen=True)
@@ -54,10 +57,12 @@ def read_coco(location: Path) -> CocoDataset:
     """
     file = location if location.is_file() else _annotation_file(location)
     try:
-        return _parse(json.loads(file.read_bytes()), file)
+        return _parse(parse_json(read_limited(file, MAX_COCO_BYTES)), file)
+    except OSError as error:
+        raise DatasetError(f"{file}: {first_line(error)}; give another file") from error
     except KeyError as error:
         raise DatasetError(f"{file}: not COCO's detection format: {error} is missing") from error
-    except (OSError, ValueError, TypeError, AttributeError) as error:
+    except (ValueError, TypeError, AttributeError, OverflowError) as error:
         raise DatasetError(f"{file}: not COCO's detection format: {first_line(error)}") from error
 
 
@@ -75,6 +80,8 @@ def _parse(document: dict[str, Any], file: Path) -> CocoDataset:
     names = {str(category["id"]): str(category["name"]) for category in document["categories"]}
     if any(category["name"] in (None, "") for category in document["categories"]):
         raise ValueError("a category has no name")
+    if len(names) < len(document["categories"]):
+        raise ValueError("two categories have the same id")
     annotations = defaultdict(list)
     for record in document["annotations"]:
         x, y, width, height = map(float, record["bbox"])
@@ -96,6 +103,10 @@ def _parse(document: dict[str, Any], file: Path) -> CocoDataset:
         )
         for image in records
     )
+    if len({str(photo.id) for photo in photos}) < len(photos):
+        raise ValueError("two images have the same id, and would share their boxes")
+    if flat := [photo.path.name for photo in photos if min(photo.width, photo.height) < 1]:
+        raise ValueError(f"{flat[0]} has no width or height")
     return CocoDataset(photos, tuple(names.values()))
 
 

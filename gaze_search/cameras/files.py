@@ -60,6 +60,8 @@ def _read_video(path: Path, every: int) -> Iterator[FileFrame]:
     getattr(cv2.utils, "logging", cv2).setLogLevel(2)  # Errors only; OpenCV 5 moved it.
     video = cv2.VideoCapture(str(path.resolve()), cv2.CAP_FFMPEG)
     try:
+        if (width := int(video.get(cv2.CAP_PROP_FRAME_WIDTH))) > 0:
+            _check_size(path, width, int(video.get(cv2.CAP_PROP_FRAME_HEIGHT)))
         for number in itertools.count():
             if not video.grab():
                 break
@@ -67,7 +69,7 @@ def _read_video(path: Path, every: int) -> Iterator[FileFrame]:
                 decoded, pixels = video.retrieve()
                 if not decoded:
                     raise ImageError(f"{path}: frame {number} is damaged; encode it again")
-                check_size(pixels.shape[1], pixels.shape[0])
+                _check_size(path, pixels.shape[1], pixels.shape[0])
                 rgb = np.asarray(cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB), np.uint8)
                 yield FileFrame(path, rgb, number)
         promised = int(video.get(cv2.CAP_PROP_FRAME_COUNT))
@@ -78,3 +80,10 @@ def _read_video(path: Path, every: int) -> Iterator[FileFrame]:
     # The count in a header is an estimate, so only a large shortfall means a cut file.
     if number < 0.9 * promised - 2:
         raise ImageError(f"{path}: ends after {number} of its {promised} frames; copy it again")
+
+
+def _check_size(path: Path, width: int, height: int) -> None:
+    try:
+        check_size(width, height)
+    except ImageError as error:
+        raise ImageError(f"{path}: {error}") from error

@@ -1,7 +1,11 @@
 """Still images, from files, Pillow or NumPy, as upright 8-bit RGB."""
 
+import contextlib
+import functools
 import os
 import warnings
+from collections.abc import Iterator
+from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -11,9 +15,14 @@ from PIL.Image import open as open_image  # Ultralytics replaces it with one tha
 
 from gaze_search.core.arrays import Pixels
 from gaze_search.errors import ImageError, first_line
+from gaze_search.files import MIB, check_bytes
 
 ImageLike = str | os.PathLike[str] | Image.Image | NDArray[Any]
 MAX_PIXELS = 128_000_000
+MAX_IMAGE_BYTES = 1024 * MIB
+_OUTSIDE_LIMITS = f"outside the limits of 1 pixel to {MAX_PIXELS // 10**6} megapixels; resize it"
+# Pillow goes by content, not by name, and would hand a .jpg that holds PostScript to Ghostscript.
+_FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "GIF", "PPM", "JPEG2000", "AVIF", "HEIF")
 
 
 def as_frame(image: ImageLike) -> Pixels:
@@ -38,30 +47,46 @@ def read_image(path: str | os.PathLike[str]) -> Pixels:
 
 def read_stream(source: str | BinaryIO, path: str) -> Pixels:
     """Read an encoded image; errors call it `path`."""
+    with opened_image(source, path) as image:
+        return _from_pillow(image)
+
+
+@contextlib.contextmanager
+def opened_image(source: str | Path | BinaryIO, path: object = None) -> Iterator[Image.Image]:
+    """Yield an image of an allowed size, not yet decoded. Any failure is an ImageError."""
+    path = path or source
     try:
+        if isinstance(source, str | Path):
+            check_bytes(os.path.getsize(source), MAX_IMAGE_BYTES)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # Of size, which we check, and of damaged metadata.
-            with open_image(source) as image:
-                return _from_pillow(image)
+            with open_image(source, formats=_formats()) as image:
+                check_size(*image.size)
+                yield image
     except FileNotFoundError as error:
         raise ImageError(f"{path}: no such file; check the path") from error
-    except (UnidentifiedImageError, ImportError) as error:
+    except UnidentifiedImageError as error:
         raise ImageError(f"{path}: not an image that we read; save it as JPEG or PNG") from error
-    except (ImageError, Image.DecompressionBombError) as error:
-        raise ImageError(f"{path}: {first_line(error)}") from error
-    except (OSError, ValueError, SyntaxError, EOFError) as error:
+    except ImageError as error:
+        raise ImageError(f"{path}: {error}") from error
+    except Image.DecompressionBombError as error:
+        raise ImageError(f"{path}: it is {_OUTSIDE_LIMITS}") from error
+    except Exception as error:  # Pillow's decoders raise almost anything for a damaged file.
         raise ImageError(
             f"{path}: cannot be read ({first_line(error)}); copy or save it again"
         ) from error
 
 
+@functools.cache
+def _formats() -> list[str]:
+    Image.init()
+    return [name for name in _FORMATS if name in Image.OPEN]
+
+
 def check_size(width: int, height: int) -> None:
     """Refuse a frame with no pixels or too many."""
     if not 0 < width * height <= MAX_PIXELS:
-        raise ImageError(
-            f"{width}x{height} is outside the limits of 1 pixel to {MAX_PIXELS // 10**6} "
-            "megapixels; resize it"
-        )
+        raise ImageError(f"{width}x{height} is {_OUTSIDE_LIMITS}")
 
 
 def to_bytes(values: NDArray[Any]) -> Pixels:

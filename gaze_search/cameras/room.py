@@ -22,6 +22,8 @@ CELL = Angles(math.radians(32), math.radians(24))
 """The room that one photo has."""
 _NEAR_EVERY = 4
 _GREY = 114
+_LONGEST_SIDE = 1600
+"""A card fills less than half of a frame, so more of a photo's pixels would only take memory."""
 _COARSE = 16
 """Rays are traced for one pixel in this many, each way, and interpolated between."""
 
@@ -94,9 +96,12 @@ class Room:
         for _, frame in zip(places, read_frames([source]), strict=False):
             if isinstance(frame, ImageError):
                 raise frame
-            photos.append(frame.pixels)
-        if source.is_file() and photos[0].shape[1] == 2 * photos[0].shape[0]:
-            return cls(panorama=photos[0])
+            height, width = frame.pixels.shape[:2]
+            if source.is_file() and width == 2 * height:
+                return cls(panorama=frame.pixels)
+            scale = min(_LONGEST_SIDE / max(width, height), 1)
+            size = math.ceil(width * scale), math.ceil(height * scale)
+            photos.append(np.asarray(cv2.resize(frame.pixels, size, interpolation=cv2.INTER_AREA)))
         spread = np.linspace(0, len(places), len(photos), endpoint=False).astype(int)
         return cls.of_photos(photos, [places[index] for index in spread])
 

@@ -4,12 +4,17 @@ import argparse
 from collections.abc import Sequence
 
 from gaze_search import __version__
-from gaze_search.cli import bench, calibrate, doctor, find, pcs, replay, ros, score
-from gaze_search.exits import guarded
+from gaze_search.exits import end_promptly_on_signals, guarded
 
 
 def main(words: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status: 0 found, 1 not found, 2 error."""
+    return guarded(lambda: _run(words))
+
+
+def _run(words: Sequence[str] | None) -> int:
+    from gaze_search.cli import bench, calibrate, doctor, find, pcs, replay, ros, score
+
     parser = argparse.ArgumentParser(
         prog="gaze-search", description="Find a named object with a few foveated looks."
     )
@@ -17,5 +22,13 @@ def main(words: Sequence[str] | None = None) -> int:
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for command in (find, replay, ros, bench, score, calibrate, pcs, doctor):
         command.add_to(commands)
-    arguments = parser.parse_args(words)
-    return guarded(lambda: arguments.run(arguments))
+    # argparse takes only one run of positional words, and an option may stand among them.
+    arguments, rest = parser.parse_known_args(words)
+    if rest and hasattr(arguments, "assignments") and all(":=" in word for word in rest):
+        arguments.assignments += rest
+    elif rest:
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
+    # A caller from Python keeps its own signals, and the nodes need their time to stop the head.
+    if words is None and arguments.run is not ros.run:
+        end_promptly_on_signals()
+    return int(arguments.run(arguments))

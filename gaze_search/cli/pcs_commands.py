@@ -128,7 +128,7 @@ def _hardware(arguments: Namespace) -> Hardware:
 def _survey(arguments: Namespace) -> Survey:
     a = arguments
     pairs = read_pairs(a.pairs, a.images, a.maps, a.dataset, a.skip_bad) if a.pairs else []
-    return Survey(pairs, read_gaze_only(a.gaze, a.skip_bad) if a.gaze else [])
+    return Survey(pairs, read_gaze_only(a.gaze, a.skip_bad) if a.gaze else []).without_copies()
 
 
 def _groups(arguments: Namespace, survey: Survey) -> dict[Path, str] | None:

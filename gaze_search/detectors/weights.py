@@ -66,15 +66,18 @@ def _download_yolo(path: Path) -> None:
         ) from error
 
 
-def _hub_folder(name: str) -> Path:
+def hub_file(name: str, file: str) -> Path:
+    """Return a file of a Hugging Face model. The hub is asked only if the cache lacks it."""
     import huggingface_hub as hub
 
-    def fetch(file: str) -> Path:
-        cached = hub.try_to_load_from_cache(name, file)
-        return Path(cached if isinstance(cached, str) else hub.hf_hub_download(name, file))
+    cached = hub.try_to_load_from_cache(name, file)
+    return Path(cached if isinstance(cached, str) else hub.hf_hub_download(name, file))
 
+
+def _hub_folder(name: str) -> Path:
     try:
-        files = [fetch(f) for f in ("config.json", "preprocessor_config.json", "model.safetensors")]
+        wanted = "config.json", "preprocessor_config.json", "model.safetensors"
+        files = [hub_file(name, file) for file in wanted]
     except Exception as error:
         raise ModelError(
             f"{name} is no folder here, and Hugging Face does not give it ({first_line(error)}); "

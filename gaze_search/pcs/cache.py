@@ -7,7 +7,7 @@ from pathlib import Path
 
 import torch
 from safetensors import SafetensorError
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 from tqdm import tqdm
 
 from gaze_search.cameras.images import read_image
@@ -15,7 +15,7 @@ from gaze_search.errors import DatasetError
 from gaze_search.files import cache_folder, written_whole
 from gaze_search.pcs.machine import Machine
 from gaze_search.pcs.network import Network, Prefix
-from gaze_search.pcs.survey import View
+from gaze_search.pcs.survey import View, content_digest
 
 FORMAT_VERSION = 1
 _BATCH = 4
@@ -42,8 +42,7 @@ class PrefixCache:
         gazed = {view.image for view in views if view.gaze}
         for image in dict.fromkeys(view.image for view in views):
             kind = network.settings.rollout_order if image in gazed else "tokens"
-            name = f"{hashlib.sha256(image.read_bytes()).hexdigest()[:32]}-{kind}.safetensors"
-            self._files[image] = self._folder / name
+            self._files[image] = self._folder / f"{content_digest(image)}-{kind}.safetensors"
         share = sorted({view.image for view in views})[machine.rank :: machine.processes]
         wanted = [image for image in share if not self._files[image].is_file()]
         wanted.sort(key=lambda image: image not in gazed)
@@ -69,7 +68,7 @@ class PrefixCache:
                     if flow is not None and at < watched:
                         entry["flow"] = flow[at].contiguous()
                     with written_whole(self._files[image]) as draft:
-                        save_file(entry, draft)
+                        draft.write_bytes(save(entry))
         machine.wait()
 
     def read(self, images: Sequence[Path], watched: int) -> Prefix:

@@ -12,14 +12,15 @@ from tqdm import tqdm
 
 from gaze_search.core.arrays import Floats
 from gaze_search.errors import DatasetError, first_line
+from gaze_search.files import read_limited
 from gaze_search.pcs import alignment, runs
 from gaze_search.pcs.feeder import Feeder
 from gaze_search.pcs.gaze import Fixations, read_map
 from gaze_search.pcs.judging import judge
 from gaze_search.pcs.machine import Machine
 from gaze_search.pcs.results import Row, Scores, summary
-from gaze_search.pcs.splits import Split
-from gaze_search.pcs.survey import Pair, Survey, View
+from gaze_search.pcs.splits import MAX_SPLIT_BYTES, Split
+from gaze_search.pcs.survey import Pair, Survey, View, originals
 from gaze_search.pcs.votes import TIE
 
 CENTRE_PRIOR = "centre-prior"
@@ -59,7 +60,7 @@ def read_split(run: Path) -> Split:
     """Return the split that a run was trained on."""
     path = (run.parent if run.is_file() else run) / runs.SPLIT
     try:
-        return Split.from_json(path.read_text(encoding="utf-8"))
+        return Split.from_json(read_limited(path, MAX_SPLIT_BYTES))
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise DatasetError(
             f"{path} cannot be read ({first_line(error)}); name the test data with --pairs"
@@ -76,8 +77,10 @@ def _training_gaze(run: Path) -> list[View]:
 
 def _say_if_seen(run: Path, test: Survey) -> None:
     with contextlib.suppress(DatasetError):  # A model file may travel without its split.
-        seen = {view.image for view in read_split(run).train.views}
-        if count := len(seen.intersection(view.image for view in test.views)):
+        seen = [view.image for view in read_split(run).train.views if view.image.is_file()]
+        tested = {view.image for view in test.views}
+        firsts = originals([*seen, *tested])
+        if count := len({firsts[image] for image in tested}.intersection(seen)):
             log.warning("the run was trained on %d of these images, which flatters it", count)
 
 

@@ -5,17 +5,16 @@ import json
 import math
 import os
 import re
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 import jinja2
-from PIL import ExifTags, Image
+from PIL import ExifTags
 from tqdm import tqdm
 
 from gaze_search.cameras.files import IMAGE_SUFFIXES
-from gaze_search.cameras.images import read_image
+from gaze_search.cameras.images import opened_image, read_image
 from gaze_search.draw.panels import fitted
 from gaze_search.errors import DatasetError, GazeSearchError, ImageError
 from gaze_search.files import files_in
@@ -91,10 +90,8 @@ def gps_of(path: Path) -> tuple[float, float] | tuple[None, None]:
     """Return a photo's latitude and longitude, if its EXIF tags hold a fix."""
     tag = ExifTags.GPS
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # Of damaged metadata.
-            with Image.open(path) as image:
-                gps = image.getexif().get_ifd(ExifTags.IFD.GPSInfo)
+        with opened_image(path) as image:
+            gps = image.getexif().get_ifd(ExifTags.IFD.GPSInfo)
         latitude, longitude = (
             signs[gps[side][:1].upper()] * sum(float(x) / 60**at for at, x in enumerate(gps[angle]))
             for angle, side, signs in (
@@ -102,7 +99,7 @@ def gps_of(path: Path) -> tuple[float, float] | tuple[None, None]:
                 (tag.GPSLongitude, tag.GPSLongitudeRef, {"E": 1, "W": -1}),
             )
         )
-    except (KeyError, TypeError, ValueError, ZeroDivisionError, OSError, SyntaxError):
+    except (KeyError, TypeError, ValueError, ZeroDivisionError):
         return None, None
     # A camera with no fix writes zeros, or marks the measurement void.
     has_fix = gps.get(tag.GPSStatus) != "V" and math.hypot(latitude, longitude) > 0

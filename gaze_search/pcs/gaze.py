@@ -18,15 +18,21 @@ def read_map(path: Path) -> Floats:
     if path.suffix.lower() == ".npy":
         try:
             values = np.lib.format.open_memmap(path, "r").squeeze()
-        except (OSError, ValueError, EOFError) as error:
-            raise DatasetError(f"{path} cannot be read ({first_line(error)})") from error
+        except Exception as error:  # NumPy's parser of headers raises almost anything.
+            raise DatasetError(
+                f"{path} cannot be read ({first_line(error)}); make the gaze map again"
+            ) from error
     else:
         pixels = read_image(path)
         if np.ptp(pixels, axis=2).max() > 8:
             raise DatasetError(f"{path} is in colour; save the gaze map in grey, or as .npy")
         values = pixels[..., 0]
-    if values.ndim != 2 or values.dtype.kind not in "uifb" or values.size > MAX_PIXELS:
+    if values.ndim != 2 or values.dtype.kind not in "uifb":
         raise DatasetError(f"{path} holds {values.dtype} {values.shape}, not a 2-D map of numbers")
+    if values.size > MAX_PIXELS:
+        raise DatasetError(
+            f"{path} is over the limit of {MAX_PIXELS // 10**6} megapixels; shrink it"
+        )
     # Cubic resizing leaves the authors' maps slightly negative in places.
     gaze = np.asarray(values, np.float32).clip(0)
     if not 0 < gaze.sum() < np.inf:

@@ -1,7 +1,6 @@
 """OGAMA's fixation exports, as gaze maps and a table of pairs that `pcs train` reads."""
 
 import csv
-import json
 import logging
 import re
 from collections import defaultdict
@@ -10,12 +9,12 @@ from pathlib import Path, PureWindowsPath
 from typing import Any, NamedTuple
 
 import numpy as np
-from PIL import Image
 from tqdm import tqdm
 
+from gaze_search.cameras.images import opened_image
 from gaze_search.core.arrays import Floats
 from gaze_search.errors import DatasetError, first_line
-from gaze_search.files import files_in
+from gaze_search.files import MIB, files_in, parse_json, read_limited
 from gaze_search.pcs.gaze import FIXATIONS_FILE
 from gaze_search.pcs.options import Screen
 from gaze_search.pcs.outputs import as_text, replaced_folder
@@ -25,6 +24,7 @@ from gaze_search.pcs.votes import choice_of
 EXPORT = "stats_fixations"
 _SIDES = ("left", "right")
 _COLUMNS = ("dataset", "image_l", "image_r", "score", "survey_id", "trial_id")
+_LONGEST_MS = 3_600_000
 _REACH = 4
 """Of the blur, in sigmas: OpenCV's, which the authors use."""
 log = logging.getLogger(__name__)
@@ -112,8 +112,10 @@ def read_recording(export: Path, screen: Screen) -> list[Trial]:
     table = read_table(export, names, {"SubjectName": ()})
     fixations = defaultdict(list)
     for line, number, *values in zip(table.lines, *map(table.numbers, names), strict=True):
-        if values[2] < 0:
-            raise DatasetError(f"{export}, line {line}: Length is negative; correct the row")
+        if not 0 <= values[2] <= _LONGEST_MS:
+            raise DatasetError(
+                f"{export}, line {line}: Length is negative or over an hour; correct the row"
+            )
         fixations[number].append(values)
     if len(subjects := sorted({plain(name) for name in table["SubjectName"]})) > 1:
         raise DatasetError(
@@ -168,7 +170,7 @@ def _pair_row(trial: Trial, maps: list[str]) -> Sequence[Any]:
 
 def _rectangles(path: Path, screen: Screen) -> list[Rectangle]:
     try:
-        stored = json.loads(path.read_bytes())
+        stored = parse_json(read_limited(path, MIB))
         corners = np.array([stored[f"image_{side}"] for side in _SIDES], float).reshape(2, 4)
         rectangles = [(a, b, c, d) for a, b, c, d in (map(round, row) for row in corners)]
     except (OSError, ValueError, KeyError, TypeError, OverflowError) as error:
@@ -187,9 +189,10 @@ def _rectangles(path: Path, screen: Screen) -> list[Rectangle]:
 
 def _check_screenshot(folder: Path, screen: Screen) -> None:
     if screenshot := min(folder.glob("[0-9]*-*.png"), default=None):
-        with Image.open(screenshot) as image:
-            if image.size != (screen.width, screen.height):
-                raise DatasetError(
-                    f"{screenshot} shows a {image.width}x{image.height} screen; state that "
-                    "with --width and --height, and its --diagonal-inches"
-                )
+        with opened_image(screenshot) as image:
+            width, height = image.size
+        if (width, height) != (screen.width, screen.height):
+            raise DatasetError(
+                f"{screenshot} shows a {width}x{height} screen; state that "
+                "with --width and --height, and its --diagonal-inches"
+            )

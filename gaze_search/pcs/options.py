@@ -13,6 +13,7 @@ ALIGNED_MODES = ("raw", "rollout")
 """Gaze is the target of their attention."""
 GUIDED_MODES = ("egvit", "gii")
 """Gaze is an input of theirs, while they train."""
+MAX_SIZE = 1024
 SPLITS = ("images", "pairs", "groups")
 PAPER_SEEDS = (54, 187, 321, 492, 513, 678, 705, 844, 912, 998)
 
@@ -62,7 +63,7 @@ class Training(Declared):
     framing: str = setting(
         "whole", "Squeeze the whole image square, or crop its centre.", choices=("whole", "crop")
     )
-    size: int = setting(0, "The input's side in pixels; 0 is the backbone's.", limits=(0, 1024))
+    size: int = setting(0, "The input's side in pixels; 0 is the backbone's.", limits=(0, MAX_SIZE))
     batching: str = setting(
         "shared", "`shared` batches pairs that share images.", choices=("shared", "shuffled")
     )

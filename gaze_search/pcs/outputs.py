@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from gaze_search.errors import DatasetError
-from gaze_search.files import written_whole
+from gaze_search.files import MIB, parse_json, read_limited, written_whole
 
 MARKER = ".gaze-search.json"
 FORMAT_VERSION = 1
@@ -15,9 +15,9 @@ FORMAT_VERSION = 1
 def check_replaceable(out: Path, command: str) -> None:
     """Refuse a folder with a file that this command did not write, or that was changed since."""
     try:
-        stored = json.loads((out / MARKER).read_bytes())
-        ours = stored["files"] if stored["command"] == command else {}
-    except (OSError, ValueError, KeyError):
+        stored = parse_json(read_limited(out / MARKER, 256 * MIB))
+        ours = dict(stored["files"]) if stored["command"] == command else {}
+    except (OSError, ValueError, KeyError, TypeError):
         ours = {}
     if out.is_file() or out.resolve() == Path.cwd():
         raise DatasetError(f"{out} cannot be replaced; give --out a folder of its own")

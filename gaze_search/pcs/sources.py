@@ -2,20 +2,23 @@
 
 import inspect
 import json
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from torch import Tensor, nn
 
-import gaze_search.detectors  # noqa: F401  (It turns the libraries' telemetry off.)
+from gaze_search.detectors.weights import hub_file  # It turns telemetry off too.
 from gaze_search.errors import ModelError, first_line
-from gaze_search.pcs.options import PAPER_BACKBONES
+from gaze_search.pcs.options import MAX_SIZE, PAPER_BACKBONES
 
 WAYS_OUT = (
     f"give {', '.join(PAPER_BACKBONES)}, a timm ViT's name, or a Hugging Face ViT such as "
     "facebook/dinov2-small or its folder"
 )
+_WEIGHTS = "model.safetensors"
+_OTHER_FILES = re.compile(r"^(pretrained|checkpoint_path|cache_dir|backbone|auto_map|_)|_backbone$")
 
 
 @dataclass(frozen=True)
@@ -30,13 +33,25 @@ class Blueprint:
     mean: list[float]
     std: list[float]
 
-    def build(self, pretrained: str = "") -> Any:
-        """Return the library's model: the named pretrained one, or one with random weights."""
+    def __post_init__(self) -> None:
+        # It may come from a stranger's model file, which must not make us fetch or load another.
+        kind = self.config.get("architecture") or self.config["model_type"]
+        names = [*self.config, *self.config.get("arguments", ())]
+        if not re.fullmatch(r"(?!timm)[\w.-]+", kind) or any(map(_OTHER_FILES.search, names)):
+            raise ValueError("its configuration refers to another model or file")
+        if not 0 < self.size <= MAX_SIZE:
+            raise ValueError(f"its input is not 1 to {MAX_SIZE} px")
+
+    def build(self, pretrained: Path | None = None) -> Any:
+        """Return the library's model: with the weights in that folder, or with random ones."""
         if self.library == "timm":
             import timm
 
-            name = pretrained or self.config["architecture"]
+            name = self.config["architecture"]
             arguments = self.config["arguments"] | {"num_classes": 0, "img_size": self.size}
+            if pretrained:
+                file = str(pretrained / _WEIGHTS)
+                arguments["pretrained_cfg_overlay"] = {"file": file, "custom_load": False}
             return timm.create_model(name, pretrained=bool(pretrained), **arguments)
         import transformers
 
@@ -67,29 +82,30 @@ class Blueprint:
 def load_pretrained(name: str, size: int) -> tuple[Blueprint, nn.Module]:
     """Return the model that a `backbone` setting names, downloading it if it is not cached."""
     source = PAPER_BACKBONES[name.lower()].timm_name if name.lower() in PAPER_BACKBONES else name
-    if (folder := Path(name).expanduser()).joinpath("config.json").is_file():
-        source = str(folder.absolute())
     try:
-        if "/" not in source or source.startswith("timm/"):
-            source = source.removeprefix("timm/")
-            blueprint = _timm_blueprint(source, size)
-        elif "architecture" in (config := _json_of(source, "config.json")):
-            blueprint = _timm_blueprint(config["architecture"], size, config)
-            source = f"{'local-dir' if Path(source).is_dir() else 'hf-hub'}:{source}"
+        if "/" not in source.removeprefix("timm/") and not _is_folder(source):
+            blueprint, source = _timm_blueprint(source.removeprefix("timm/"), size)
+        elif "architecture" in (config := json.loads(_file(source, "config.json").read_bytes())):
+            blueprint, _ = _timm_blueprint(config["architecture"], size, config)
         else:
-            blueprint = _hugging_face_blueprint(source, config, size)
-        return blueprint, blueprint.build(source)
+            folder = _file(source, "preprocessor_config.json").parent
+            blueprint = _hugging_face_blueprint(folder, config, size)
+        return blueprint, blueprint.build(_file(source, _WEIGHTS).parent)
     except Exception as error:
         raise ModelError(f"cannot load {name} ({first_line(error)}); {WAYS_OUT}") from error
 
 
-def _json_of(source: str, file: str) -> Any:
-    from transformers.utils import cached_file
-
-    return json.loads(Path(cached_file(source, file)).read_bytes())
+def _is_folder(source: str) -> bool:
+    return Path(source, "config.json").expanduser().is_file()
 
 
-def _timm_blueprint(name: str, size: int, stored: dict[str, Any] | None = None) -> Blueprint:
+def _file(source: str, name: str) -> Path:
+    """Given a name and not a folder, the libraries would ask the hub even for what is cached."""
+    return Path(source, name).expanduser() if _is_folder(source) else hub_file(source, name)
+
+
+def _timm_blueprint(name: str, size: int, stored: Any = None) -> tuple[Blueprint, str]:
+    """Return the blueprint, and the hub's name for its weights."""
     import timm
 
     if not timm.is_model(name):
@@ -97,16 +113,17 @@ def _timm_blueprint(name: str, size: int, stored: dict[str, Any] | None = None) 
     data = stored["pretrained_cfg"] if stored else vars(timm.get_pretrained_cfg(name))
     config = {"architecture": name, "arguments": (stored or {}).get("model_args", {})}
     size = size or data["input_size"][-1]
-    return Blueprint("timm", config, size, data["crop_pct"], [*data["mean"]], [*data["std"]])
+    blueprint = Blueprint("timm", config, size, data["crop_pct"], [*data["mean"]], [*data["std"]])
+    return blueprint, data.get("hf_hub_id") or f"timm/{name}"
 
 
-def _hugging_face_blueprint(source: str, config: dict[str, Any], size: int) -> Blueprint:
+def _hugging_face_blueprint(source: Path, config: dict[str, Any], size: int) -> Blueprint:
     from transformers import AutoConfig, AutoImageProcessor
 
     whole = AutoConfig.for_model(**config)
     vision = getattr(whole, "vision_config", whole).to_dict()  # CLIP has a text half too.
     stored = {k: v for k, v in vision.items() if not k.startswith("_") and "label" not in k}
-    processor = AutoImageProcessor.from_pretrained(source)
+    processor = AutoImageProcessor.from_pretrained(source, trust_remote_code=False)
     resized = processor.size.get("shortest_edge") or processor.size["height"]
     is_cropped = getattr(processor, "do_center_crop", False)
     native = processor.crop_size["height"] if is_cropped else resized

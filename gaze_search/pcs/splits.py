@@ -9,13 +9,15 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from gaze_search.errors import DatasetError, SettingError
+from gaze_search.files import MIB, parse_json
 from gaze_search.pcs.options import GUIDED_MODES, Training
 from gaze_search.pcs.survey import Pair, Survey, View
-from gaze_search.pcs.votes import TIE
+from gaze_search.pcs.votes import LEFT, RIGHT, TIE
 
 K = TypeVar("K", bound=Hashable)
 TRAIN, VALIDATION, TEST = range(3)
 FORMAT_VERSION = 1
+MAX_SPLIT_BYTES = 1024 * MIB
 
 
 class Split(NamedTuple):
@@ -39,9 +41,9 @@ class Split(NamedTuple):
         return json.dumps({"format_version": FORMAT_VERSION, **parts}, default=str)
 
     @classmethod
-    def from_json(cls, text: str) -> "Split":
+    def from_json(cls, text: str | bytes) -> "Split":
         """Undo `to_json`."""
-        stored = json.loads(text)
+        stored = parse_json(text)
         if stored["format_version"] != FORMAT_VERSION:
             raise ValueError(f"its format is version {stored['format_version']}")
 
@@ -50,6 +52,8 @@ class Split(NamedTuple):
 
         def part(rows: dict[str, Any]) -> Survey:
             pairs = [Pair(view(*left), view(*right), y) for left, right, y in rows["pairs"]]
+            if any(pair.choice not in (LEFT, TIE, RIGHT) for pair in pairs):
+                raise ValueError("a choice is not -1, 0 or 1")
             return Survey(pairs, [view(*row) for row in rows["gaze_only"]])
 
         return cls(*(part(stored[name]) for name in cls._fields))

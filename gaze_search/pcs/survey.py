@@ -1,20 +1,25 @@
 """What is trained on: pairs of images with a choice, and images that have only gaze."""
 
+import hashlib
+import logging
 import os
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from PIL import Image
 from tqdm import tqdm
 
 from gaze_search.cameras.files import IMAGE_SUFFIXES
-from gaze_search.errors import DatasetError, GazeSearchError, first_line
+from gaze_search.cameras.images import opened_image
+from gaze_search.errors import DatasetError, GazeSearchError
 from gaze_search.files import files_in
 from gaze_search.pcs.gaze import read_map
 from gaze_search.pcs.tables import read_table
 from gaze_search.pcs.votes import read_votes, refuse_faults
+
+log = logging.getLogger(__name__)
 
 
 class View(NamedTuple):
@@ -53,6 +58,33 @@ class Survey:
     def gazed(self) -> list[View]:
         """The views that have a map."""
         return [view for view in self.views if view.gaze]
+
+    def without_copies(self) -> "Survey":
+        """Give each photo one name, or a copy could put it in both training and the test."""
+        firsts = originals(view.image for view in self.views)
+
+        def renamed(view: View) -> View:
+            return View(firsts[view.image], view.gaze)
+
+        if copies := len(firsts) - len(set(firsts.values())):
+            log.info("%d images are copies of others, and count as those", copies)
+        pairs = [Pair(renamed(left), renamed(right), choice) for left, right, choice in self.pairs]
+        return Survey(pairs, [*map(renamed, self.gaze_only)])
+
+
+def originals(files: Iterable[Path]) -> dict[Path, Path]:
+    """Return, for each file, the first of those with the same bytes."""
+    sizes = {file: file.stat().st_size for file in files}
+    counts, firsts = Counter(sizes.values()), dict[object, Path]()
+    return {
+        file: firsts.setdefault(content_digest(file) if counts[size] > 1 else size, file)
+        for file, size in sizes.items()
+    }
+
+
+def content_digest(file: Path) -> str:
+    """Return a name for a file's bytes."""
+    return hashlib.sha256(file.read_bytes()).hexdigest()[:32]
 
 
 def read_pairs(
@@ -95,14 +127,16 @@ def read_pairs(
 
 def read_gaze_only(folder: Path, skip_bad: bool = False) -> list[View]:
     """Pair each file of FOLDER/maps with the image of the same stem in FOLDER/images."""
-    images = {file.stem: file for file in files_in(folder / "images", IMAGE_SUFFIXES)}
+    folder = folder.resolve()
+    photos = files_in(folder / "images", IMAGE_SUFFIXES)
+    images = {file.stem: file for file in photos}
     maps = files_in(folder / "maps", IMAGE_SUFFIXES | {".npy"})
     if not maps:
         raise DatasetError(f"{folder}: no gaze maps; it needs images/NAME.jpg and maps/NAME.png")
     faults = [f"{file}: no image has its name" for file in maps if file.stem not in images]
-    if len(images) < len(files_in(folder / "images", IMAGE_SUFFIXES)):
+    if len(images) < len(photos):
         raise DatasetError(f"{folder / 'images'}: two images have the same stem; rename one")
-    views = [View(images[m.stem].resolve(), m.resolve()) for m in maps if m.stem in images]
+    views = [View(images[m.stem], m) for m in maps if m.stem in images]
     bad = _bad_files(views)
     refuse_faults([*faults, *bad.values()], skip_bad)
     return [view for view in views if bad.keys().isdisjoint(view)]
@@ -128,12 +162,11 @@ def _locate(
     keys = list(dict.fromkeys(names))
 
     def paths(layout: tuple[Path, bool]) -> list[Path]:
-        root, is_nested = layout
+        root, is_nested = layout[0].resolve(), layout[1]
         return [root / (source * is_nested) / name.replace("\\", "/") for source, name in keys]
 
     best = max(layouts, key=lambda layout: sum(map(os.path.isfile, paths(layout))))
-    # One photo must have one name, or a link could put it in both training and the test.
-    return {key: Path(os.path.realpath(path)) for key, path in zip(keys, paths(best), strict=True)}
+    return dict(zip(keys, paths(best), strict=True))
 
 
 def _bad_files(views: Sequence[View]) -> dict[Path, str]:
@@ -146,11 +179,9 @@ def _bad_files(views: Sequence[View]) -> dict[Path, str]:
             elif is_map[file]:
                 read_map(file)
             else:
-                with Image.open(file) as image:
+                with opened_image(file) as image:
                     image.draft("RGB", (1, 1))  # Finds a cut JPEG in a fraction of the time.
                     image.load()
         except GazeSearchError as error:
             bad[file] = str(error)
-        except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-            bad[file] = f"{file} cannot be read ({first_line(error)})"
     return bad

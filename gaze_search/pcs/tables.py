@@ -12,8 +12,10 @@ from pathlib import Path
 from bs4 import UnicodeDammit
 
 from gaze_search.errors import DatasetError, first_line
+from gaze_search.files import MIB, read_limited
 
-MAX_BYTES = 256 * 2**20
+MAX_TABLE_BYTES = 256 * MIB
+MAX_LINES = 2_000_000
 _SEPARATORS = ",;\t|"
 _HEADER_ROWS = 100
 
@@ -115,11 +117,11 @@ def read_headless(path: Path, names: Sequence[str], numeric: str) -> Table:
 
 def _read_text(path: Path) -> str:
     try:
-        if path.stat().st_size > MAX_BYTES:
-            raise DatasetError(f"{path}: over the limit of {MAX_BYTES >> 20} MiB; split it")
-        data = path.read_bytes()
+        data = read_limited(path, MAX_TABLE_BYTES)
     except OSError as error:
-        raise DatasetError(f"{path}: {first_line(error)}; check the path") from error
+        raise DatasetError(f"{path}: {first_line(error)}; give another file") from error
+    if max(data.count(b"\n"), data.count(b"\r")) > MAX_LINES:
+        raise DatasetError(f"{path}: over the limit of {MAX_LINES:,} lines; split it")
     return UnicodeDammit(data, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
 
 

@@ -13,8 +13,8 @@ import numpy as np
 from filelock import FileLock, Timeout
 from tqdm import tqdm
 
-from gaze_search.errors import DatasetError, ModelError, SettingError
-from gaze_search.files import written_whole
+from gaze_search.errors import DatasetError, ModelError, SettingError, first_line
+from gaze_search.files import read_limited, written_whole
 from gaze_search.pcs import runs
 from gaze_search.pcs.batches import epoch_batches
 from gaze_search.pcs.feeder import Feeder
@@ -23,10 +23,11 @@ from gaze_search.pcs.learner import Learner
 from gaze_search.pcs.machine import Machine
 from gaze_search.pcs.network import Network
 from gaze_search.pcs.options import Training
-from gaze_search.pcs.splits import Split
+from gaze_search.pcs.splits import MAX_SPLIT_BYTES, Split
 from gaze_search.pcs.survey import Survey
 
 SAVE_SECONDS = 60.0
+_FIGURES = ("training_loss", "validation_loss", "validation_accuracy")
 log = logging.getLogger(__name__)
 
 Epoch = dict[str, float]
@@ -39,6 +40,13 @@ class Progress:
     epochs: list[Epoch] = field(default_factory=list)
     losses: list[float] = field(default_factory=list)
     """Those of the unfinished epoch's steps."""
+
+    def __post_init__(self) -> None:
+        self.epochs = [
+            {"epoch": n} | {key: float(epoch[key]) for key in _FIGURES}
+            for n, epoch in enumerate(self.epochs, 1)
+        ]
+        self.losses = [float(loss) for loss in self.losses]
 
     def is_finished(self, settings: Training) -> bool:
         """Say whether the epochs or the patience have run out."""
@@ -57,8 +65,9 @@ def train(split: Split, settings: Training, run: Path, machine: Machine) -> Prog
         tensors, progress = None, Progress()
         if (run / runs.STATE).is_file():
             tensors, notes = runs.read_tensors(run / runs.STATE)
-            _check_same(run, notes["settings"], settings, split)
-            progress = Progress(**notes["progress"])
+            with _undamaged(run):
+                _check_same(run, notes["settings"], settings, split)
+                progress = Progress(**notes["progress"])
         if progress.is_finished(settings):
             if not (run / runs.MODEL).is_file():
                 raise ModelError(
@@ -80,7 +89,8 @@ def train(split: Split, settings: Training, run: Path, machine: Machine) -> Prog
 
         machine.wait()  # Every process has read the folder before the first writes to it.
         if tensors:
-            learner.restore(tensors)
+            with _undamaged(run):
+                learner.restore(tensors)
             place = len(progress.epochs) + 1, len(progress.losses) + 1
             log.info("%s: resuming at epoch %d, step %d", run, *place)
         elif machine.rank == 0:
@@ -137,9 +147,21 @@ def _claimed(run: Path, machine: Machine) -> Iterator[None]:
         yield
 
 
+@contextlib.contextmanager
+def _undamaged(run: Path) -> Iterator[None]:
+    try:
+        yield
+    except SettingError:
+        raise
+    except (OSError, KeyError, TypeError, ValueError, AttributeError, RuntimeError) as error:
+        raise ModelError(
+            f"{run} is damaged ({first_line(error)}); train into a new folder"
+        ) from error
+
+
 def _check_same(run: Path, stored: dict[str, object], settings: Training, split: Split) -> None:
     changes = [f"{k} {v}" for k, v in stored.items() if getattr(settings, k, None) != v]
-    if not changes and (run / runs.SPLIT).read_text(encoding="utf-8") != split.to_json():
+    if not changes and read_limited(run / runs.SPLIT, MAX_SPLIT_BYTES) != split.to_json().encode():
         changes = ["other data"]
     if changes:
         raise SettingError(
