@@ -2,7 +2,6 @@
 
 import contextlib
 import hashlib
-import json
 import os
 import re
 import sys
@@ -13,8 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from gaze_search.detectors.model import Export, Model, OpenModel
-from gaze_search.errors import ModelError, first_line
-from gaze_search.files import cache_folder, written_whole
+from gaze_search.errors import DiskError, ModelError, first_line
+from gaze_search.files import cache_folder, parse_json, written_whole
 
 _WAYS_OUT = (
     "give a .pt file or its export, an Ultralytics name such as yolo11n.pt, "
@@ -90,6 +89,8 @@ def _download_yolo(path: Path) -> None:
     try:
         with written_whole(path) as draft, contextlib.redirect_stdout(sys.stderr):
             downloads.attempt_download_asset(draft, retry=0)
+    except DiskError:
+        raise
     except Exception as error:
         raise ModelError(
             f"cannot download {path.name} from Ultralytics; copy it into {path.parent}, "
@@ -97,16 +98,18 @@ def _download_yolo(path: Path) -> None:
         ) from error
 
 
-def hub_folder(name: str, files: list[str]) -> Path:
-    """Return the folder with these files of a Hugging Face model; cached ones need no network."""
+def hub_file(name: str, file: str) -> Path:
+    """Return a file of a Hugging Face model. The hub is asked only if the cache lacks it."""
     import huggingface_hub as hub
 
-    def fetch(file: str) -> Path:
-        cached = hub.try_to_load_from_cache(name, file)
-        return Path(cached if isinstance(cached, str) else hub.hf_hub_download(name, file))
+    cached = hub.try_to_load_from_cache(name, file)
+    return Path(cached if isinstance(cached, str) else hub.hf_hub_download(name, file))
 
+
+def hub_folder(name: str, files: list[str]) -> Path:
+    """Return the folder that holds these files of a Hugging Face model."""
     try:
-        paths = [fetch(file) for file in files]
+        paths = [hub_file(name, file) for file in files]
     except Exception as error:
         raise ModelError(
             f"{name} is no folder here, and Hugging Face does not give it ({first_line(error)}); "
@@ -126,7 +129,7 @@ def _export_file(path: Path) -> Path:
 
 def _model_type(folder: Path) -> str:
     try:
-        return str(json.loads((folder / "config.json").read_bytes())["model_type"])
+        return str(parse_json((folder / "config.json").read_bytes())["model_type"])
     except (ValueError, KeyError, TypeError) as error:
         raise _unloadable(str(folder), "its config.json names no model_type") from error
 
@@ -155,7 +158,7 @@ def _loader(family: str, name: str, path: Path) -> Callable[[], Any]:
     def load() -> Any:
         try:
             return import_module(f"gaze_search.detectors.{family}").load_network(path)
-        except (ModelError, ImportError):
+        except (ModelError, DiskError, ImportError):
             raise
         except Exception as error:
             raise _unloadable(name, first_line(error)) from error
