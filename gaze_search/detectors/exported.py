@@ -55,6 +55,11 @@ class ExportRuntime:
             raise ModelError(
                 f"{path} gives no upright YOLO boxes; give a detection, segmentation or pose model"
             )
+        # Masks and keypoints add rows; without them, the names say how many there are.
+        rows = network.output(0).partial_shape[1]
+        is_plain = metadata["task"] == "detect" and not self._is_listed
+        if is_plain and not rows.compatible(ov.Dimension(4 + len(classes))):
+            raise ModelError(f"the metadata of {path} is of another model; {_AGAIN}")
         # A size of 0 is any.
         self._batch, self._channels, self._height, self._width = (
             side.get_length() if side.is_static else 0 for side in network.input().partial_shape

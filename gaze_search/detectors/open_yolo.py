@@ -20,17 +20,29 @@ from gaze_search.detectors.model import Lexicon, Network, OpenNetwork
 from gaze_search.detectors.pretrained import clip_tokenizer, load_pretrained
 from gaze_search.detectors.vocabulary import COMMON_NAMES, tokens_of
 from gaze_search.detectors.weights import hub_folder, ultralytics_asset
+from gaze_search.errors import ModelError, first_line
 
 _CLIP = "openai/clip-vit-base-patch32"
 _MOBILE_CLIPS = {"mobileclip": "mobileclip_blt.ts", "mobileclip2": "mobileclip2_b.ts"}
 _MAX_TOKENS = 77
 
 
+def _clip_folder(files: list[str]) -> Path:
+    try:
+        return hub_folder(_CLIP, files)
+    except ModelError as error:
+        raise ModelError(
+            f"this detector reads names with {_CLIP}, which Hugging Face does not give "
+            f"({first_line(error.__cause__ or error)}); run it once with a network, "
+            "or give an export with its classes set"
+        ) from error
+
+
 class _Clip(torch.nn.Module):
     def __init__(self) -> None:
         super().__init__()
         # OpenAI publishes no safetensors. Transformers reads this file without running its pickle.
-        folder = hub_folder(_CLIP, ["config.json", "pytorch_model.bin"])
+        folder = _clip_folder(["config.json", "pytorch_model.bin"])
         whole = load_pretrained(transformers.CLIPModel, folder, use_safetensors=False)
         self.tower, self.projection = whole.text_model, whole.text_projection
 
@@ -90,7 +102,7 @@ def load_network(path: Path) -> OpenNetwork:
     head = model.model[-1]
     head.export = head.dynamic = head.xyxy = True
     head.forward = functools.partial(_proposals, head)
-    tokenizer = clip_tokenizer(hub_folder(_CLIP, ["vocab.json", "merges.txt"]))
+    tokenizer = clip_tokenizer(_clip_folder(["vocab.json", "merges.txt"]))
     parts: dict[str, torch.nn.Module]
     if isinstance(head, WorldDetect):
         parts = {"image": _Image(model, "txt_feats"), "text": _Text(_Clip(), torch.nn.Identity())}

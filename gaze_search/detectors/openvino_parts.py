@@ -1,6 +1,6 @@
 """Runs an open-vocabulary network in OpenVINO. With a warm cache, torch is never imported."""
 
-import hashlib
+import functools
 import json
 import logging
 import warnings
@@ -15,9 +15,8 @@ from numpy.typing import NDArray
 from gaze_search.core.arrays import Floats
 from gaze_search.core.observer import Reliability
 from gaze_search.detectors.model import Lexicon, OpenModel, Traits
-from gaze_search.detectors.openvino_runtime import cpu_config
+from gaze_search.detectors.openvino_runtime import _cached, cpu_config
 from gaze_search.errors import ModelError, first_line
-from gaze_search.files import cache_folder, written_whole
 
 _CACHE_VERSION = 1
 """Raise it when a family's parts change what they compute."""
@@ -31,11 +30,9 @@ class OpenVinoParts:
 
     def __init__(self, model: OpenModel, precision: str, threads: int) -> None:
         key = f"open {_CACHE_VERSION} {ov.get_version()} {model.fingerprint}"
-        folder = cache_folder("openvino") / hashlib.sha256(key.encode()).hexdigest()[:24]
+        folder = _cached(key, functools.partial(_convert, model))
         config = cpu_config(precision, threads) | {"CACHE_DIR": str(folder / "compiled")}
         with FileLock(folder.with_suffix(".lock")):
-            if not folder.is_dir():
-                _convert(model, folder)
             core = ov.Core()
             self._requests = {
                 file.stem: core.compile_model(file, "CPU", config).create_infer_request()
@@ -62,19 +59,16 @@ def _convert(model: OpenModel, folder: Path) -> None:
     ]
     shape = [1, network.lexicon.max_tokens]
     text_inputs = [(torch.ones(shape, dtype=torch.int64), (shape, ov.Type.i64))]
-    with written_whole(folder) as draft:
-        draft.mkdir()
-        for name, module in network.parts.items():
-            examples, kinds = zip(*(text_inputs if name == "text" else image_inputs), strict=True)
-            try:
-                with warnings.catch_warnings(), torch.no_grad():
-                    warnings.simplefilter("ignore")  # Tracing warns of every branch on a shape.
-                    part = ov.convert_model(module, example_input=examples, input=list(kinds))
-            except Exception as error:
-                raise ModelError(
-                    f"OpenVINO cannot convert {model.name} ({first_line(error)}); "
-                    "use the runtime torch"
-                ) from error
-            ov.save_model(part, draft / f"{name}.xml", compress_to_fp16=False)
-        record = network.traits, (queries.tolist(), *lexicon)
-        (draft / "traits.json").write_text(json.dumps(record))
+    for name, module in network.parts.items():
+        examples, kinds = zip(*(text_inputs if name == "text" else image_inputs), strict=True)
+        try:
+            with warnings.catch_warnings(), torch.no_grad():
+                warnings.simplefilter("ignore")  # Tracing warns of every branch on a shape.
+                part = ov.convert_model(module, example_input=examples, input=list(kinds))
+        except Exception as error:
+            raise ModelError(
+                f"OpenVINO cannot convert {model.name} ({first_line(error)}); use the runtime torch"
+            ) from error
+        ov.save_model(part, folder / f"{name}.xml", compress_to_fp16=False)
+    record = network.traits, (queries.tolist(), *lexicon)
+    (folder / "traits.json").write_text(json.dumps(record))

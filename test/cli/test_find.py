@@ -42,6 +42,12 @@ def test_an_absent_target_exits_with_1(find, living_room):
     ("words", "message"),
     [
         (["--target", "buss stop"], "nearest"),
+        (["--target", "bus", "--target", "red mug"], "open-vocabulary detector, such as google/"),
+        (["--target-image", BUS_PHOTO], "no example images; use an open-vocabulary detector"),
+        (["--target-image", "gone.png"], "gone.png: no such file"),
+        (["--target-image", "a/mug.png", "--target-image", "b/Mug.jpg"], "a --target of its own"),
+        (["--target-image", "mug.png", "--plot", "mug.png"], "would replace"),
+        (["--target", "bus", "--device", "gpu"], "device must be"),
         (["--target", "bus", "--threshold", "7"], "threshold must be"),
         (["--target", "bus", "--plot", "out.pdf"], "end its name in .png"),
         (["--target", "bus", "--plot", BUS_PHOTO], "would replace"),
@@ -66,6 +72,15 @@ def test_the_rest_of_a_folder_runs_past_bad_files(find, tmp_path):
     assert [line.split(": ")[0] for line in out] == [f"{photos}/c.JPG", f"{photos}/more/c.jpg"]
     assert [line.split(": ")[1].split("/")[-1] for line in err] == ["a.jpg", "b.mp4", "gone.png"]
     assert sorted(path.name for path in plot.parent.iterdir()) == ["out-1-c.png", "out-2-c.png"]
+
+
+def test_several_targets_get_a_line_and_a_plot_each(find, tmp_path):
+    targets = ["--target", "people", "--target", "Dog", "--target", "person"]
+    status, out, _ = find(BUS_PHOTO, *targets, "--all", "--json", "--plot", tmp_path / "out.png")
+    people, dog = map(json.loads, out)
+    assert (status, people["target"], dog["target"], dog["instances"]) == (0, "person", "dog", [])
+    assert len(people["instances"]) in (3, 4)  # Only an arm shows of the fourth.
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["out-1-person.png", "out-2-dog.png"]
 
 
 def test_a_video_is_searched_frame_by_frame(find, tmp_path):

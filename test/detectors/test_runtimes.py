@@ -13,7 +13,6 @@ import torch
 from gaze_search import Searcher, Settings
 from gaze_search.cameras.images import read_image
 from gaze_search.detectors.loading import load_detector
-from gaze_search.errors import ModelError
 from support import BUS, BUS_PHOTO, DETR, iou
 
 IMAGES = cv2.resize(read_image(BUS_PHOTO), (320, 416))[None]
@@ -30,7 +29,7 @@ def model(request):
 
 
 def test_openvino_agrees_with_torch(model):
-    boxes, scores = proposals(model, runtime="torch")
+    boxes, scores = proposals(model, runtime="torch", device="cpu")
     sure = np.flatnonzero(scores.max(axis=1) > 0.7)
     assert len(sure) >= 4
     exact_boxes, exact_scores = proposals(model, runtime="openvino", precision="f32")
@@ -43,21 +42,15 @@ def test_openvino_agrees_with_torch(model):
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
 def test_cuda_agrees_with_torch(model):
-    assert proposals(model, runtime="cuda")[1] == pytest.approx(
-        proposals(model, runtime="torch")[1], abs=0.02
+    assert proposals(model, device="cuda:0")[1] == pytest.approx(
+        proposals(model, runtime="torch", device="cpu")[1], abs=0.02
     )
-
-
-@pytest.mark.skipif(torch.cuda.is_available(), reason="has a GPU")
-def test_cuda_without_a_gpu_names_the_way_out(weights):
-    with pytest.raises(ModelError, match=r"no CUDA GPU.*openvino"):
-        Searcher(weights, runtime="cuda")
 
 
 def test_yolo_gives_what_ultralytics_predicts(weights):
     from ultralytics import YOLO
 
-    boxes, scores = proposals(weights, runtime="torch")
+    boxes, scores = proposals(weights, runtime="torch", device="cpu")
     predicted = YOLO(weights).predict(IMAGES[0, ..., ::-1].copy(), imgsz=416)[0].boxes.data.numpy()
     assert len(predicted) >= 4
     for *box, confidence, label in predicted:

@@ -1,10 +1,14 @@
 import shutil
+import sys
 
 import pytest
+import torch
+from safetensors.torch import save_file
 
 from gaze_search import Searcher
-from gaze_search.detectors.weights import find_model
+from gaze_search.detectors.weights import find_model, hub_folder
 from gaze_search.errors import ModelError
+from support import DETR
 
 
 @pytest.mark.parametrize(
@@ -14,6 +18,9 @@ from gaze_search.errors import ModelError
         ("yolo99z.pt", "neither a file nor an Ultralytics model"),
         ("", "is not a detector"),
         ("/etc", "is not a detector"),
+        ("models/best.onnx", "no exported model models/best.onnx; check the path"),
+        ("models/best_openvino_model/", "no exported model"),
+        ("runs/detect/best", "no file or folder runs/detect/best; check the path"),
     ],
 )
 def test_missing_weights_name_the_ways_out(name, message):
@@ -21,10 +28,12 @@ def test_missing_weights_name_the_ways_out(name, message):
         Searcher(name)
 
 
-@pytest.mark.parametrize("content", [b"", b"<html>not found</html>"])
-def test_broken_weights_are_one_line(tmp_path, content):
+@pytest.mark.parametrize(
+    ("content", "cause"), [(b"", "empty"), (b"<html>not found</html>", "no checkpoint")]
+)
+def test_broken_weights_are_one_line(tmp_path, content, cause):
     (tmp_path / "broken.pt").write_bytes(content)
-    with pytest.raises(ModelError, match=r"cannot load .*broken\.pt") as raised:
+    with pytest.raises(ModelError, match=rf"cannot load .*broken\.pt.*{cause}") as raised:
         Searcher(tmp_path / "broken.pt")
     assert "\n" not in str(raised.value)
 
@@ -48,7 +57,25 @@ def test_a_download_is_cached_whole_or_not_at_all(weights, tmp_path, monkeypatch
 
 
 def test_retrained_weights_under_one_name_are_another_model(tmp_path):
-    (tmp_path / "best.pt").write_bytes(b"first")
-    first = find_model(str(tmp_path / "best.pt"))
-    (tmp_path / "best.pt").write_bytes(b"other")
-    assert find_model(str(tmp_path / "best.pt")).fingerprint != first.fingerprint
+    def fingerprint(value):
+        torch.save({"model": torch.tensor(value)}, tmp_path / "best.pt")
+        return find_model(str(tmp_path / "best.pt")).fingerprint
+
+    assert fingerprint(1.0) != fingerprint(2.0)
+
+
+def test_a_missing_ultralytics_is_named(weights, monkeypatch):
+    for name in ["ultralytics", *(name for name in sys.modules if name.startswith("ultralytics."))]:
+        monkeypatch.setitem(sys.modules, name, None)
+    monkeypatch.delitem(sys.modules, "gaze_search.detectors.yolo", raising=False)
+    with pytest.raises(ModelError, match=r"; pip install ultralytics$"):
+        Searcher(weights, runtime="torch")
+
+
+def test_a_transformer_without_its_heads_is_refused(tmp_path):
+    folder = hub_folder(DETR, ["config.json", "preprocessor_config.json"])
+    for name in ("config.json", "preprocessor_config.json"):
+        shutil.copy(folder / name, tmp_path)
+    save_file({"bbox_predictor.layers.2.bias": torch.zeros(4)}, tmp_path / "model.safetensors")
+    with pytest.raises(ModelError, match=r"lacks \d+ of its weights"):
+        Searcher(tmp_path, runtime="torch")
