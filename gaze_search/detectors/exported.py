@@ -20,8 +20,6 @@ from gaze_search.detectors.openvino_runtime import cpu_config
 from gaze_search.errors import ModelError, first_line
 
 _AGAIN = "export it again with `yolo export`, or give its .pt file"
-_LEAST_SIDE = 128
-"""An end-to-end head picks its 300 best anchors, and a smaller image has fewer."""
 _LEAST_SCALE = 0.75
 """A glimpse that a static export would shrink more than this is also read in tiles."""
 _TILE_OVERLAP = 0.25
@@ -45,7 +43,7 @@ class ExportRuntime:
             names = metadata["names"]
             classes = tuple(str(names[index]) for index in range(len(names)))
             self._stride = int(metadata["stride"])
-            self._is_listed = bool(metadata.get("end2end") or metadata.get("args", {}).get("nms"))
+            is_filtered = bool(metadata.get("end2end") or metadata.get("args", {}).get("nms"))
         except (OSError, KeyError, TypeError, ValueError, SyntaxError, yaml.YAMLError) as error:
             raise ModelError(
                 f"{path} lacks Ultralytics' metadata ({first_line(error)}); {_AGAIN}"
@@ -55,19 +53,22 @@ class ExportRuntime:
             raise ModelError(
                 f"{path} gives no upright YOLO boxes; give a detection, segmentation or pose model"
             )
-        # Masks and keypoints add rows; without them, the names say how many there are.
-        rows = network.output(0).partial_shape[1]
-        is_plain = metadata["task"] == "detect" and not self._is_listed
-        if is_plain and not rows.compatible(ov.Dimension(4 + len(classes))):
-            raise ModelError(f"the metadata of {path} is of another model; {_AGAIN}")
+        output = _unfiltered(network, path) if is_filtered else network.get_results()[0]
+        network = ov.Model([output], network.get_parameters())  # Without masks, too.
         # A size of 0 is any.
         self._batch, self._channels, self._height, self._width = (
             side.get_length() if side.is_static else 0 for side in network.input().partial_shape
         )
-        architecture = hashlib.sha256(f"export {network.outputs}".encode()).hexdigest()[:16]
+        architecture = hashlib.sha256(f"export {len(network.get_ops())}".encode()).hexdigest()[:16]
         self.traits = Traits(classes, Reliability(), architecture)
         compiled = core.compile_model(network, "CPU", cpu_config(precision, threads))
         self._request = compiled.create_infer_request()
+        trial = self._output(np.zeros((self._height or 256, self._width or 256, 3), np.uint8))
+        extra_rows = len(trial) - 4 - len(classes)
+        if extra_rows < 0 or (extra_rows and metadata.get("head") == "Detect"):
+            raise ModelError(f"the metadata of {path} is of another model; {_AGAIN}")
+        # The metadata does not say, and it differs by release. Few sizes exceed their middles.
+        self._has_corners = is_filtered and (trial[2:4] > trial[:2]).all(axis=0).mean() > 0.9
 
     def run(self, images: Pixels) -> Floats:
         """Return (images, 4 + classes, proposals)."""
@@ -76,7 +77,7 @@ class ExportRuntime:
     def _of_glimpse(self, image: Pixels) -> Floats:
         view = view_of(image)
         width, height = (
-            fixed or self._stride * math.ceil(max(side, _LEAST_SIDE) / self._stride)
+            fixed or self._stride * math.ceil(side / self._stride)
             for fixed, side in zip((self._width, self._height), view, strict=True)
         )
         # Never enlarged: the search weighs an object by its size in the glimpse.
@@ -100,19 +101,27 @@ class ExportRuntime:
         return np.hstack(parts)
 
     def _proposals(self, image: Pixels) -> Floats:
+        output = self._output(image)[: 4 + len(self.traits.classes)].astype(np.float32)
+        if not self._has_corners:
+            middles, halves = output[:2], output[2:4] / 2
+            output[:4] = np.vstack([middles - halves, middles + halves])
+        return output
+
+    def _output(self, image: Pixels) -> Floats:
         if self._channels == 1:
             image = np.asarray(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY))
         batch = cv2.dnn.blobFromImages([image] * (self._batch or 1), 1 / 255)
-        output, classes = self._request.infer(batch)[0][0], len(self.traits.classes)
-        if not self._is_listed:
-            middles, halves = output[:2], output[2:4] / 2
-            scores = output[4 : 4 + classes]
-            return np.vstack([middles - halves, middles + halves, scores], dtype=np.float32)
-        # Rows of corners, score and class. The other classes' scores are lost.
-        proposals = np.zeros((4 + classes, len(output)), np.float32)
-        proposals[:4] = output[:, :4].T
-        proposals[4 + output[:, 5].astype(int), np.arange(len(output))] = output[:, 4]
-        return proposals
+        return self._request.infer(batch, share_outputs=True)[0][0]
+
+
+def _unfiltered(network: ov.Model, path: Path) -> ov.Node:
+    """Return where boxes and scores are joined: NMS and top-k drop the faint hints that we need."""
+    for layer in reversed(network.get_ordered_ops()):
+        if layer.get_type_name() == "Concat" and layer.output(0).partial_shape.rank == 3:
+            kinds = [value.get_node().get_type_name() for value in layer.input_values()]
+            if kinds[1:2] == ["Sigmoid"]:
+                return layer
+    raise ModelError(f"{path} hides its scores; export it without `nms`, or give its .pt file")
 
 
 def _metadata(path: Path, network: ov.Model) -> dict[str, Any]:

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Protocol
 
+import numpy as np
+
 from gaze_search.core.arrays import Floats, Pixels
 from gaze_search.detectors.devices import torch_device_for
 from gaze_search.detectors.model import Export, Model, OpenModel, Traits
@@ -35,7 +37,8 @@ class NetworkDetector:
 
     def detect(self, images: Pixels) -> tuple[Floats, Floats]:
         """Return every proposal's box and scores."""
-        proposals = self.runtime.run(images).transpose(0, 2, 1)
+        # OpenVINO shares no array that is strided or read-only.
+        proposals = self.runtime.run(np.require(images, requirements=["C", "W"])).transpose(0, 2, 1)
         return proposals[..., :4], proposals[..., 4:]
 
 

@@ -4,6 +4,7 @@ Their own `set_classes` installs a package from GitHub, so the text encoders are
 """
 
 import functools
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -110,7 +111,9 @@ def load_network(path: Path) -> OpenNetwork:
         classes = tuple(str(model.names[index]) for index in range(len(queries)))
     else:
         family = getattr(model, "text_model", "mobileclip").partition(":")[0]
-        encoder = torch.jit.load(ultralytics_asset(_MOBILE_CLIPS[family]), map_location="cpu")
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # TorchScript is deprecated, but is what is published.
+            encoder = torch.jit.load(ultralytics_asset(_MOBILE_CLIPS[family]), map_location="cpu")
         text = _Text(encoder, head.reprta).eval()
         # As visual prompts, queries reach the head unchanged.
         parts = {"image": _Image(model, "vpe"), "text": text, "example": _Example(model)}

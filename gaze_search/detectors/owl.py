@@ -16,7 +16,7 @@ from gaze_search.detectors.vocabulary import COMMON_NAMES, tokens_of
 
 # Chosen and fitted on the tuning half of COCO photos, as docs/detectors.md describes.
 _PROMPT = "a photo of a "
-_RELIABILITY = Reliability(slope=1.0, offset=1.5, hint=0.01)
+_RELIABILITY = Reliability(slope=1.6, offset=3.4, hint=0.03)
 _EXAMPLE_OFFSET = -2.7
 """In logits: any two pictures are more alike than a picture and its name."""
 
@@ -78,7 +78,7 @@ class _Image(torch.nn.Module):
     def _axis(self, count: int, device: torch.device) -> tuple[torch.Tensor, Any]:
         """Return the weights (count, side) of the trained positions, and the patches they span."""
         # A tensor, so that a trace holds for images on both sides of the trained size.
-        span = torch.as_tensor(count).clamp(min=self.side)
+        span: Any = torch.as_tensor(count).clamp(min=self.side)
         identity = torch.eye(self.side, device=device)[None, None]
         weights = functional.interpolate(identity, (span, self.side), mode="bicubic")
         return weights[0, 0, :count], span

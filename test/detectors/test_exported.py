@@ -28,7 +28,7 @@ def static(weights, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def with_nms(weights, tmp_path_factory):
-    options = {"format": "onnx", "dynamic": True, "nms": True, "conf": 0.001, "simplify": False}
+    options = {"format": "onnx", "dynamic": True, "nms": True, "simplify": False}
     return export(weights, tmp_path_factory.mktemp("nms"), imgsz=128, **options)
 
 
@@ -68,7 +68,11 @@ def test_an_export_needs_no_torch(with_nms):
         ("yolo11n.xml", "<html>", "cannot load"),
         ("metadata.yaml", "", "lacks Ultralytics' metadata"),
         ("metadata.yaml", "{names: {0: a}, stride: 32, task: obb}", "no upright YOLO boxes"),
-        ("metadata.yaml", "{names: {0: a}, stride: 32, task: detect}", "another model"),
+        (
+            "metadata.yaml",
+            "{names: {0: a}, stride: 1, task: detect, head: Detect}",
+            "another model",
+        ),
     ],
 )
 def test_a_damaged_export_is_one_line(static, tmp_path, file, content, message):

@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 
 from gaze_search import Searcher, Settings
 from gaze_search.cameras.images import read_image
+from gaze_search.core.calibration import LEVELS, SensorModel
 from gaze_search.core.targets import resolve_target
 from gaze_search.detectors import vocabulary
 from gaze_search.detectors.loading import LearningDetector, load_detector
@@ -21,6 +22,8 @@ from gaze_search.detectors.model import Lexicon, Model, Traits
 from gaze_search.detectors.weights import find_model, hub_folder
 from gaze_search.errors import TargetError
 from support import BUS, BUS_PHOTO, iou
+
+pytestmark = pytest.mark.filterwarnings("ignore:`torch.jit")
 
 OWL = "google/owlvit-base-patch32"
 PHOTO = read_image(BUS_PHOTO)
@@ -86,6 +89,22 @@ def test_what_is_no_name_is_refused_and_not_learnt(owl, name, message):
     with pytest.raises(TargetError, match=message):
         owl.find(PHOTO, name)
     assert owl.detector.classes == classes
+
+
+def test_a_calibrated_preset_refuses_what_its_calibration_lacks(owl):
+    calibrated = Searcher(owl.detector)
+    calibrated.sensor = SensorModel(np.ones((80, LEVELS, 80)))
+    assert calibrated.learn("Bus") == "bus"
+    with pytest.raises(TargetError, match="calibration does not cover 'sunglasses'"):
+        calibrated.learn("sunglasses")
+
+
+@pytest.mark.parametrize(
+    ("targets", "message"), [("bus", "a list of names"), ([*map(str, range(257))], "at most")]
+)
+def test_targets_are_a_list_of_bounded_length(owl, targets, message):
+    with pytest.raises(TargetError, match=message):
+        owl.find_many(PHOTO, targets)
 
 
 def transformers_proposals(folder, image):
@@ -199,6 +218,9 @@ def untrained(name, path):
         ("yolov8n-world", "torch"),
         ("yoloe-11n-seg", "torch"),
         ("yoloe-26n-seg", "torch"),
+        ("yoloe-26n-seg", "openvino"),
+        ("yolov8n-world", "openvino"),
+        ("yoloe-v8n", "torch"),
     ],
 )
 def test_open_yolo_gives_ultralytics_scores(name, runtime, text_features, tmp_path):

@@ -59,6 +59,11 @@ def test_yolo_gives_what_ultralytics_predicts(weights):
         assert boxes[row].clip(0, (320, 416, 320, 416)) == pytest.approx(box, abs=0.01)
 
 
+def test_a_fovea_may_hand_over_any_array(searcher):
+    mirrored = np.broadcast_to(IMAGES[:, :, ::-1], IMAGES.shape)  # Strided and read-only.
+    assert searcher.detector.detect(mirrored)[1].max() > 0.7
+
+
 def test_detr_finds_the_bus_among_cocos_80_classes():
     searcher = Searcher(DETR)
     assert len(searcher.detector.classes) == 80
