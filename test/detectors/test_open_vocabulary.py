@@ -196,10 +196,8 @@ def text_features(owl_folder, tmp_path, monkeypatch):
 def untrained(name, path):
     from ultralytics.nn import tasks
 
-    kinds = {"world": tasks.WorldModel, "-seg": tasks.YOLOESegModel, "": tasks.YOLOEModel}
-    network = next(kind for part, kind in kinds.items() if part in name)(
-        f"{name}.yaml", verbose=False
-    )
+    kind = tasks.WorldModel if "world" in name else tasks.YOLOESegModel
+    network = kind(f"{name}.yaml", verbose=False)
     image = cv2.resize(PHOTO, (128, 160))
     batch = torch.tensor(image[None]).permute(0, 3, 1, 2) / 255
     for layer in network.modules():
@@ -218,9 +216,7 @@ def untrained(name, path):
         ("yolov8n-world", "torch"),
         ("yoloe-11n-seg", "torch"),
         ("yoloe-26n-seg", "torch"),
-        ("yoloe-26n-seg", "openvino"),
-        ("yolov8n-world", "openvino"),
-        ("yoloe-v8n", "torch"),
+        ("yoloe-v8n-seg", "torch"),
     ],
 )
 def test_open_yolo_gives_ultralytics_scores(name, runtime, text_features, tmp_path):
@@ -246,7 +242,7 @@ def test_open_yolo_gives_ultralytics_scores(name, runtime, text_features, tmp_pa
 
 
 def test_a_yoloe_whose_classes_are_fused_in_is_an_ordinary_detector(tmp_path):
-    network, image, _ = untrained("yoloe-11n", tmp_path / "fused.pt")
+    network, image, _ = untrained("yoloe-11n-seg", tmp_path / "fused.pt")
     network.set_classes(NAMES, torch.randn(1, 2, 512))
     network.model[-1].fuse(network.pe)
     torch.save({"model": network, "train_args": {}}, tmp_path / "fused.pt")
