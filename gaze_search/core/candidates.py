@@ -22,7 +22,7 @@ COLUMNS = 10
 
 # Fitted on the tuning half of COCO photos; docs/method.md has the procedure.
 _PLENTY_OF_PIXELS = 160.0
-_WEIGHT_POWER = 0.6
+_WEIGHT_POWER = 1.0
 _CUT_WEIGHT = 0.25
 
 
