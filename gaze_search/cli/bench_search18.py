@@ -1,16 +1,16 @@
-"""`gaze-search bench coco-search18` and `bench variants`"""
+"""`gaze-search bench coco-search18`, `bench fit-human` and `bench variants`"""
 
 import argparse
 import logging
 from pathlib import Path
 
-from gaze_search.bench.table import print_rows
+from gaze_search.bench.table import markdown, print_rows
 from gaze_search.cli.options import Commands, add_settings, given_settings, positive
-from gaze_search.cli.scanpath_options import add_scoring, print_scores, reading_humans
+from gaze_search.cli.scanpath_options import add_jobs, add_scoring, print_scores, reading_humans
 from gaze_search.errors import SettingError
-from gaze_search.settings import PRESETS, Settings
+from gaze_search.settings import Settings
 
-_SEARCHING = [preset for preset, parts in PRESETS.items() if parts["planner"] != "free"]
+_SEARCHING = ("base", "calib", "pred", "fast", "human")
 _SWEEP = "0.05,0.1,0.156,0.25,0.5"
 _log = logging.getLogger(__name__)
 
@@ -26,7 +26,7 @@ def add_to(benchmarks: Commands) -> None:
     parser.add_argument(
         "--preset",
         dest="presets",
-        default="base,calib,pred,fast",
+        default=",".join(_SEARCHING),
         metavar="A,B",
         help="Default: %(default)s",
     )
@@ -69,6 +69,19 @@ def add_to(benchmarks: Commands) -> None:
     add_scoring(parser)
     add_settings(parser, omit=("preset", "planner", "prior"))
     parser.set_defaults(run=_search18)
+
+    purpose = "fit the human preset on people's fixations, and measure each part's worth"
+    parser = benchmarks.add_parser(
+        "fit-human", help=purpose, description=purpose.capitalize() + "."
+    )
+    parser.add_argument("folder", type=Path, metavar="DIR", help="Holds fixations and images.")
+    parser.add_argument(
+        "--with-pred", action="store_true", help="Give pred's map the same fit, which is slow."
+    )
+    parser.add_argument("--json", action="store_true", help="Print one JSON line for each method.")
+    add_jobs(parser)
+    add_settings(parser, omit=("preset", "planner", "prior", "threshold", "max_fixations", "seed"))
+    parser.set_defaults(run=_fit_human)
 
     purpose = "time what base, calib and pred do with a fixation's detections"
     parser = benchmarks.add_parser("variants", help=purpose, description=purpose.capitalize() + ".")
@@ -127,6 +140,22 @@ def _search18(arguments: argparse.Namespace) -> int:
 
 def _words(text: str) -> list[str]:
     return list(dict.fromkeys(text.lower().replace(",", " ").split()))
+
+
+def _fit_human(arguments: argparse.Namespace) -> int:
+    from gaze_search.bench.search18.dataset import read_search18
+    from gaze_search.bench.search18.fitting import fit_human
+    from gaze_search.bench.search18.workers import own_detector, shared_among
+    from gaze_search.metrics.problems import log_problems
+
+    settings = shared_among(Settings(**given_settings(arguments)), arguments.jobs)
+    dataset = read_search18(arguments.folder, own_detector(settings).classes)
+    log_problems(dataset.problems)
+    habits, ablation = fit_human(dataset, settings, arguments.with_pred, arguments.jobs)
+    print_rows(
+        habits + ablation, arguments.json, lambda _: f"{markdown(habits)}\n\n{markdown(ablation)}"
+    )
+    return 0
 
 
 def _variants(arguments: argparse.Namespace) -> int:

@@ -28,7 +28,7 @@ class Habits(NamedTuple):
     object_gain: float
 
 
-FITTED = Habits(2.0, 0.2, 0.1, 400.0, 12.0)
+FITTED = Habits(4.26, 0.222, 0.092, 428.0, 10.6)
 """From `gaze-search bench fit-human`, on no image of COCO-Search18's test split."""
 
 

@@ -6,15 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from gaze_search.core.arrays import Floats
-from gaze_search.errors import DatasetError
 from gaze_search.metrics.humans import Case
 from gaze_search.metrics.resumption import digest, resumed
 from gaze_search.metrics.scanpaths import CaseKey
 from gaze_search.metrics.strings import String
 
 BANDWIDTH_FACTORS = (0.2, 0.5, 0.8, 1.0, 1.2, 1.5, 1.8)
-MAX_POINTS = 5000
-"""In one case. Mean shift's time grows with their square."""
 _METHOD_VERSION = 1
 
 
@@ -59,11 +56,6 @@ def fit_centres(paths: Sequence[Floats]) -> list[list[float]]:
 
 def clusters_of(cases: Sequence[Case], jobs: int = 1) -> dict[CaseKey, Clusters]:
     """Return each case's clusters, which are fitted once and then read from the cache."""
-    for case in cases:
-        if case.fixations > MAX_POINTS:
-            raise DatasetError(
-                f"{case.label}: over {MAX_POINTS} human fixations; give fewer trials"
-            )
     paths = [[human.points for human in case.humans] for case in cases]
     keys = [digest(_METHOD_VERSION, [path.tolist() for path in own]) for own in paths]
     fitted = map(np.array, resumed("clusters", fit_centres, paths, keys, jobs))

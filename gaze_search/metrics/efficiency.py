@@ -1,13 +1,10 @@
 """How directly and how soon a scanpath reaches the target."""
 
 import math
-from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-import numpy as np
-
-from gaze_search.core.arrays import Box, Floats
+from gaze_search.core.arrays import Box
 from gaze_search.metrics.scanpaths import MAX_LENGTH, Scanpath
 
 
@@ -34,10 +31,3 @@ def efficiency(scanpath: Scanpath, box: Box) -> Efficiency:
     if hit is None or hit >= MAX_LENGTH:
         return Efficiency(None, ratio(sum(saccades)), 0)
     return Efficiency(ratio(sum(saccades[:hit])), ratio(sum(saccades)), MAX_LENGTH - hit)
-
-
-def cumulative_curve(areas: Sequence[float], tasks: Sequence[str]) -> Floats:
-    """Return TFP after 0 to 6 saccades from each scanpath's `tfp_auc`. Tasks count equally."""
-    reached = np.array(areas)[:, None] >= MAX_LENGTH - np.arange(MAX_LENGTH)
-    names = np.array(list(tasks))
-    return np.asarray(np.mean([reached[names == t].mean(axis=0) for t in np.unique(names)], axis=0))

@@ -12,10 +12,19 @@ from gaze_search.core.arrays import Box
 from gaze_search.errors import DatasetError
 from gaze_search.metrics.frames import frame_of_boxes, to_scoring
 from gaze_search.metrics.problems import Problem
-from gaze_search.metrics.scanpaths import CaseKey, Scanpath, case_key, read_json, read_scanpaths
+from gaze_search.metrics.scanpaths import (
+    MAX_COORDINATE,
+    CaseKey,
+    Scanpath,
+    case_key,
+    read_json,
+    read_scanpaths,
+)
 
 CONDITIONS = ("present", "absent")
 SPLITS = ("test", "valid", "train")
+MAX_PEOPLE, MAX_POINTS = 500, 5000
+"""Of one case. Clustering and comparing its fixations grow with their square."""
 _log = logging.getLogger(__name__)
 
 
@@ -119,7 +128,8 @@ def _corners(given: Any) -> Box | None:
         x, y, width, height = map(float, given)
     except (TypeError, ValueError, OverflowError):
         return None
-    is_box = np.isfinite(x + y + width + height) and width > 0 and height > 0
+    is_near = all(abs(value) < MAX_COORDINATE for value in (x, y, width, height))
+    is_box = isinstance(given, list) and is_near and width > 0 and height > 0
     return (x, y, x + width, y + height) if is_box else None
 
 

@@ -7,7 +7,7 @@ from gaze_search.errors import DatasetError
 from gaze_search.metrics.humans import CONDITIONS, Case
 from gaze_search.metrics.problems import Problem
 from gaze_search.metrics.scanpaths import CaseKey, Scanpath, read_scanpaths
-from gaze_search.metrics.scoring import HUMAN, RANDOM, Figures, Scorer, Scores
+from gaze_search.metrics.scoring import PEOPLE, RANDOM, Figures, Scorer, Scores
 
 
 def read_predictions(
@@ -17,7 +17,7 @@ def read_predictions(
     taken: Collection[str] = (),
 ) -> dict[str, list[Scanpath]]:
     """Return each file's scanpaths under its stem, or its path where that name is `taken`."""
-    names = [*(file.stem for file in files), *taken, HUMAN, RANDOM]
+    names = [*(file.stem for file in files), *taken, PEOPLE, RANDOM]
     return {
         file.stem if names.count(file.stem) == 1 else str(file): read_scanpaths(
             file, problems, frame
@@ -59,12 +59,10 @@ def matched_cases(
     return [case for key, case in cases.items() if key in predicted]
 
 
-def score_methods(
-    methods: Mapping[str, Sequence[Scanpath]], scorer: Scorer, seed: int = 0
-) -> list[Figures]:
+def score_methods(methods: Mapping[str, Sequence[Scanpath]], scorer: Scorer) -> list[Figures]:
     """Return a row for each method, then human consistency and chance, in each condition."""
     scores = {method: scorer.score(scanpaths) for method, scanpaths in methods.items()}
-    scores |= {HUMAN: scorer.humans(), RANDOM: scorer.chance(seed)}
+    scores |= {PEOPLE: scorer.humans(), RANDOM: scorer.chance()}
     rows = []
     for condition in CONDITIONS:
         keys = {key for key, case in scorer.cases.items() if case.condition == condition}
@@ -78,7 +76,7 @@ def table_rows(
     """Return a row for each method that has any of these cases. `scores` include the humans'."""
     parts = {method: own.within(keys) for method, own in scores.items()}
     return [
-        {"method": method, **labels, **part.figures(parts[HUMAN])}
+        {"method": method, **labels, **part.figures(parts[PEOPLE])}
         for method, part in parts.items()
         if part.cases()
     ]

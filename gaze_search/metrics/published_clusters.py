@@ -4,6 +4,7 @@ Every class and function that the file names becomes an inert record of what it 
 numbers are then taken from those records, so any scikit-learn's file reads, and none can act.
 """
 
+import io
 import pickle
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,8 @@ from numpy.typing import NDArray
 
 from gaze_search.errors import DatasetError, first_line
 from gaze_search.metrics.clusters import Clusters
-from gaze_search.metrics.scanpaths import CaseKey, case_key
+from gaze_search.metrics.humans import MAX_PEOPLE, MAX_POINTS
+from gaze_search.metrics.scanpaths import MAX_COORDINATE, MAX_LENGTH, CaseKey, case_key, read_bytes
 
 
 class _Record(dict[Any, Any]):
@@ -30,7 +32,8 @@ class _Record(dict[Any, Any]):
         return id(self)  # A NumPy integer may be a key.
 
 
-class _InertUnpickler(pickle.Unpickler):
+# The compiled unpickler fills as much memory as one damaged index asks for.
+class _InertUnpickler(pickle._Unpickler):
     def find_class(self, module: str, name: str) -> Any:
         return type("Record", (_Record,), {})
 
@@ -41,11 +44,11 @@ def read_published_clusters(path: Path) -> dict[CaseKey, Clusters]:
     Raises:
         DatasetError: The file is not of that form.
     """
+    file = io.BytesIO(read_bytes(path))
     try:
-        with path.open("rb") as file:
-            np.lib.format.read_magic(file)
-            np.lib.format.read_array_header_1_0(file)
-            (entries,) = _InertUnpickler(file).load().state[-1]
+        np.lib.format.read_magic(file)
+        np.lib.format.read_array_header_1_0(file)
+        (entries,) = _InertUnpickler(file).load().state[-1]
         return {
             case_key(*key.split("-", 2)[2].rsplit("-", 1)): _clusters(entry)
             for key, entry in entries.items()
@@ -59,21 +62,24 @@ def read_published_clusters(path: Path) -> dict[CaseKey, Clusters]:
 
 def _clusters(entry: Any) -> Clusters:
     centres = _numbers(entry["cluster"].state["cluster_centers_"])
-    if centres.ndim != 2 or centres.shape[1] != 2 or not np.isfinite(centres).all():
+    is_table = centres.shape[1:] == (2,) and 0 < len(centres) <= MAX_POINTS
+    if not (is_table and (abs(centres) < MAX_COORDINATE).all()):
         raise ValueError("its centres are not points")
     strings = entry["strings"]
+    if len(strings) > MAX_PEOPLE:
+        raise ValueError(f"a case has over {MAX_PEOPLE} people")
     spelled = [
-        _numbers(string).astype(int).tolist()
-        for string in (strings.values() if isinstance(strings, dict) else strings)
+        _symbols(string) for string in (strings.values() if isinstance(strings, dict) else strings)
     ]
     return Clusters(centres, [string for string in spelled if string])
 
 
-def _numbers(value: Any) -> NDArray[Any]:
-    if isinstance(value, list):
-        return np.array([_numbers(item) for item in value])
-    if not isinstance(value, _Record):
-        return np.array(value)
+def _symbols(string: Any) -> list[int]:
+    symbols = (_numbers(string) if isinstance(string, _Record) else string)[:MAX_LENGTH]
+    return [int(_numbers(symbol) if isinstance(symbol, _Record) else symbol) for symbol in symbols]
+
+
+def _numbers(value: _Record) -> NDArray[Any]:
     if value.state is None:
         (dtype, data), shape, is_fortran = value.arguments, (), False
     else:

@@ -18,8 +18,8 @@ from gaze_search.metrics.problems import Problem
 MAX_LENGTH = 7
 """The fixations of a scanpath that count, the first one included."""
 MAX_FIXATIONS = 1000
-MAX_FILE_BYTES = 500_000_000
-_MAX_COORDINATE = 1e6
+MAX_FILE_BYTES = 200_000_000
+MAX_COORDINATE = 1e6
 CaseKey = tuple[str, str]
 
 
@@ -70,14 +70,20 @@ class Scanpath:
         return self if hit is None else replace(self, points=self.points[: hit + 1])
 
 
-def read_json(path: Path) -> Any:
-    """Return a JSON file's content, or raise a DatasetError."""
+def read_bytes(path: Path) -> bytes:
+    """Return a file of no more than the limit, or raise a DatasetError."""
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise DatasetError(f"{path}: over {MAX_FILE_BYTES // 10**6} MB; split it")
-        return json.loads(path.read_bytes())
+        return path.read_bytes()
     except OSError as error:
         raise DatasetError(f"{path}: {first_line(error)}; check the path") from error
+
+
+def read_json(path: Path) -> Any:
+    """Return a JSON file's content, or raise a DatasetError."""
+    try:
+        return json.loads(read_bytes(path))
     except (ValueError, RecursionError) as error:
         raise DatasetError(f"{path}: not JSON ({first_line(error)}); save it as JSON") from error
 
@@ -151,7 +157,7 @@ def _points(xs: Any, ys: Any) -> Floats:
         raise DatasetError("empty scanpath")
     if len(points) > MAX_FIXATIONS:
         raise DatasetError(f"scanpath of over {MAX_FIXATIONS} fixations")
-    if not (abs(points) < _MAX_COORDINATE).all():
+    if not (abs(points) < MAX_COORDINATE).all():
         raise DatasetError("scanpath with a NaN or infinite coordinate")
     return points
 

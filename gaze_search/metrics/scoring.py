@@ -7,20 +7,23 @@ from pathlib import Path
 import numpy as np
 
 from gaze_search.core.arrays import Floats
+from gaze_search.errors import DatasetError
 from gaze_search.metrics.chance import random_scanpaths
 from gaze_search.metrics.clusters import clusters_of
-from gaze_search.metrics.efficiency import cumulative_curve, efficiency
-from gaze_search.metrics.humans import Case
-from gaze_search.metrics.intervals import bootstrap
+from gaze_search.metrics.efficiency import efficiency
+from gaze_search.metrics.humans import MAX_PEOPLE, MAX_POINTS, Case
+from gaze_search.metrics.intervals import Sample, joint_bootstrap, mean_of, paired_bootstrap
 from gaze_search.metrics.multimatch import DIMENSIONS, LEAST_LENGTH, multimatch
 from gaze_search.metrics.problems import Problem
 from gaze_search.metrics.published_clusters import read_published_clusters
-from gaze_search.metrics.scanpaths import CaseKey, Scanpath
+from gaze_search.metrics.scanpaths import MAX_LENGTH, CaseKey, Scanpath
 from gaze_search.metrics.semantic_maps import label_maps
 from gaze_search.metrics.strings import Alphabet, likeness
 
 Figures = dict[str, str | int | float | None]
-HUMAN, RANDOM = "human", "random"
+PEOPLE, RANDOM = "people", "random"
+_COMPARED = {"cig": 1, "cnss": 1, "ss": 1, "fed": -1}
+"""The sign of a change for the better."""
 
 
 class Scores:
@@ -44,33 +47,58 @@ class Scores:
         """Return the cases that have a score; by default, all that have a scanpath."""
         return {key for key, _ in self.metrics.get(metric, ())}
 
-    def curve(self) -> Floats | None:
-        """Return the cumulative curve, if any case has a target."""
-        areas = self.metrics.get("tfp_auc")
-        if not areas:
-            return None
-        return cumulative_curve([area for _, area in areas], [key[0] for key, _ in areas])
+    def sample(self, metric: str) -> Sample:
+        """Return a metric's scores with their images. In TFP, tasks count equally."""
+        keys, values = zip(*self.metrics[metric], strict=True)
+        tasks, images = zip(*keys, strict=True)
+        return Sample(values, images, tasks if metric == "tfp_auc" else None)
 
-    def figures(self, humans: "Scores") -> Figures:
+    def curves(self) -> Sample:
+        """Return for each scanpath whether it has reached the target after 0 to 6 saccades."""
+        areas = self.sample("tfp_auc")
+        reached = np.array(areas.values)[:, None] >= MAX_LENGTH - np.arange(MAX_LENGTH)
+        return areas._replace(values=reached)
+
+    def figures(self, people: "Scores") -> Figures:
         """Return the counts, and each metric's mean with its bounds in NAME_low and NAME_high."""
-        cases = self.cases()
-        row: Figures = {
-            "images": len({image for _, image in cases}),
-            "cases": len(cases),
+        row = self._counts()
+        for metric, scores in self.metrics.items():
+            if scores:
+                row |= joint_bootstrap(lambda mean: mean, self.sample(metric)).named(metric)
+        # A case with one person has no consistency, and one of 0 gives no share.
+        agreed = {key for key, ss in people.metrics.get("ss", ()) if ss} & self.cases("ss")
+        if agreed:
+            pair = (scores.within(agreed).sample("ss") for scores in (self, people))
+            row |= joint_bootstrap(np.divide, *pair).named("ss_share")
+        if targeted := self.cases("tfp_auc"):
+            own, theirs = self.curves(), people.within(targeted).curves()
+            row |= joint_bootstrap(lambda a, b: abs(a - b).sum(1), own, theirs).named("mismatch")
+            row |= {f"tfp_{saccades}": share for saccades, share in enumerate(mean_of(own))}
+        return row
+
+    def minus(self, other: "Scores") -> Figures:
+        """Return the paired differences from a method with the same scanpaths to predict.
+
+        NAME_verdict is "better", "worse" or, where the interval holds zero, "inconclusive".
+        """
+        row = self._counts()
+        for metric, good in _COMPARED.items():
+            if self.cases(metric):
+                own, theirs = self.sample(metric), other.sample(metric)
+                gap = paired_bootstrap(own.values, theirs.values, own.images)
+                is_clear = gap.low is not None and gap.high is not None and gap.low * gap.high > 0
+                verdict = "better" if good * gap.mean > 0 else "worse"
+                row |= gap.named(metric)
+                row[f"{metric}_verdict"] = verdict if is_clear else "inconclusive"
+        return row
+
+    def _counts(self) -> Figures:
+        return {
+            "images": len({image for _, image in self.cases()}),
+            "cases": len(self.cases()),
             "scanpaths": len(self.metrics["fixations"]),
             "semantic_cases": len(self.cases("semss")),
         }
-        for metric, scores in self.metrics.items():
-            if scores:
-                keys, values = zip(*scores, strict=True)
-                tasks, images = zip(*keys, strict=True)
-                interval = bootstrap(values, images, strata=tasks if metric == "tfp_auc" else None)
-                row |= zip((metric, f"{metric}_low", f"{metric}_high"), interval, strict=True)
-        curve, human_curve = self.curve(), humans.within(cases).curve()
-        if curve is not None and human_curve is not None:
-            row["mismatch"] = float(abs(curve - human_curve).sum())
-            row |= {f"tfp_{saccades}": float(share) for saccades, share in enumerate(curve)}
-        return row
 
 
 class Scorer:
@@ -93,6 +121,12 @@ class Scorer:
         clusters: Path | None = None,
         jobs: int = 1,
     ) -> None:
+        for case in cases:
+            if len(case.humans) > MAX_PEOPLE or case.fixations > MAX_POINTS:
+                raise DatasetError(
+                    f"{case.label}: over {MAX_PEOPLE} people or {MAX_POINTS} human fixations; "
+                    "give fewer trials"
+                )
         self.cases = {case.key: case for case in cases}
         maps = label_maps(semantic_maps, cases, problems) if semantic_maps else {}
         regions = read_published_clusters(clusters) if clusters else clusters_of(cases, jobs)

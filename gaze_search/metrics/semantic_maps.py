@@ -2,7 +2,6 @@
 
 import gzip
 import zipfile
-import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -20,8 +19,6 @@ from gaze_search.metrics.humans import Case
 from gaze_search.metrics.problems import Problem
 from gaze_search.metrics.scanpaths import CaseKey, image_key
 from gaze_search.metrics.strings import String
-
-_UNREADABLE = (OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error)
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,11 +58,9 @@ def label_maps(
                     problems.append(Problem(kind, case.label, case.key))
                     continue
                 labels = readers[case.key[1]]()
-                if labels.shape != SCORING[::-1] or not np.isfinite(labels).all():
-                    raise ValueError(f"{case.name} has {labels.shape}, not 320 rows of 512 labels")
                 strings = [_labels_at(labels, human.points) for human in case.humans]
                 maps[case.key] = LabelMap(labels, strings)
-    except (*_UNREADABLE, TypeError) as error:
+    except Exception as error:  # A damaged archive or header raises almost anything.
         raise DatasetError(
             f"{location}: cannot read the semantic maps ({first_line(error)}); "
             "give an .npz file, or a folder of IMAGE.npy.gz files"
@@ -93,4 +88,14 @@ def _readers(location: Path) -> Iterator[dict[str, Callable[[], NDArray[Any]]]]:
 
 def _array(opener: Callable[..., Any], name: str | Path) -> NDArray[Any]:
     with opener(name) as file:
-        return np.asarray(np.lib.format.read_array(file, allow_pickle=False))
+        # The header comes first, since NumPy allocates whatever it states.
+        np.lib.format.read_magic(file)
+        shape, _, dtype = np.lib.format.read_array_header_1_0(file)
+        if shape != SCORING[::-1] or dtype.kind not in "iuf":
+            raise ValueError(f"{name} has {shape} of {dtype}, not 320 rows of 512 labels")
+        file.seek(0)
+        labels = np.lib.format.read_array(file, allow_pickle=False)
+        file.read(1)  # The checksum is tested at the end.
+    if dtype.kind == "f" and not ((abs(labels) < 2**15) & (labels == labels.round())).all():
+        raise ValueError(f"the labels of {name} are not whole numbers")
+    return labels

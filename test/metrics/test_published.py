@@ -15,7 +15,7 @@ METRICS = ("semss", "semfed", "sr", "sr_all", "tfp_auc", "mismatch", "multimatch
 EXPECTED = {
     "clipgaze": (0.5453, 1.4893, 0.991, 0.974, 4.969, 0.566, 0.861),
     "gazeformer": (0.4905, 1.9278, 0.977, 0.935, 4.899, 0.323, 0.852),
-    "human": (0.5218, 1.7195, 0.857, 0.845, 4.596, 0),
+    "people": (0.5218, 1.7195, 0.857, 0.845, 4.596, 0),
 }
 
 
@@ -43,7 +43,7 @@ def test_semantic_scores_efficiency_and_multimatch(rows, method):
 
 
 def test_the_human_curve_and_chance(rows):
-    curve = [rows["human"][f"tfp_{saccades}"] for saccades in range(7)]
+    curve = [rows["people"][f"tfp_{saccades}"] for saccades in range(7)]
     assert curve == pytest.approx([0.008, 0.413, 0.721, 0.832, 0.864, 0.877, 0.882], abs=0.001)
     chance = rows["random"]
     assert [chance[m] for m in ("semss", "sr_all", "sr")] == pytest.approx(
@@ -58,7 +58,7 @@ def test_the_human_curve_and_chance(rows):
 )
 def test_sequence_scores(search18, test_cases):
     rows = scored(search18, test_cases)
-    methods = ("human", "clipgaze", "gazeformer", "random")
+    methods = ("people", "clipgaze", "gazeformer", "random")
     assert [rows[m]["ss"] for m in methods] == pytest.approx([0.643, 0.676, 0.6, 0.333], abs=0.005)
     assert [rows[m]["fed"] for m in methods] == pytest.approx([1.373, 1.145, 1.563, 4.53], abs=0.02)
 

@@ -52,8 +52,8 @@ def score(saved, capsys):
 def test_figures_worked_by_hand(score):
     status, rows, _ = score([record(START, RIGHT)], people())
     assert status == 0
-    assert list(rows) == ["model", "human", "random"]
-    model, human = rows["model"], rows["human"]
+    assert list(rows) == ["model", "people", "random"]
+    model, human = rows["model"], rows["people"]
     assert [model[m] for m in ("ss", "fed", "sr", "tfp_auc", "mismatch")] == [
         0.8333,
         0.5,
@@ -97,7 +97,7 @@ def test_an_ambiguous_frame_is_refused_until_it_is_given(score, model):
 def test_boxes_that_nobody_looks_at_are_ambiguous(score):
     humans = [trial | {"bbox": [10, 250, 30, 30]} for trial in people()]
     assert "--box-frame" in score([record(START)], humans)[2]
-    assert score([record(START)], humans, "--box-frame", "512x320")[1]["human"]["tfp_auc"] == 0
+    assert score([record(START)], humans, "--box-frame", "512x320")[1]["people"]["tfp_auc"] == 0
 
 
 @given(st.integers(0, 2**32 - 1), st.sampled_from([("512x320", 1), ("1680x1050", UP)]))
@@ -205,7 +205,7 @@ def test_people_are_cut_at_the_target_only_when_asked(score):
     whole = [r | {"X": [*r["X"], 60], "Y": [*r["Y"], 60]} for r in people()]
     model = [record(START, RIGHT)]
     _, rows, err = score(model, whole)
-    assert rows["human"]["fixations"] == 3.5
+    assert rows["people"]["fixations"] == 3.5
     assert "--cut-humans" in err
     assert score(model, whole, "--cut-humans")[1] == score(model, people())[1]
 
@@ -221,7 +221,7 @@ def test_a_trial_in_two_files_counts_once_and_twice_in_one_is_named(saved):
 def test_one_person_has_no_consistency_and_absence_no_efficiency(score):
     rows = score([record(START, RIGHT)], [record(START, RIGHT, condition="absent")])[1]
     assert rows["model"]["ss"] == 1
-    assert "ss" not in rows["human"]
+    assert "ss" not in rows["people"]
     assert "tfp_auc" not in rows["model"]
 
 
@@ -256,7 +256,7 @@ def test_published_clusters_bring_their_own_human_strings(score, tmp_path, proto
     file = save_pickled(tmp_path / "clusters.npy", content, protocol)
     predictions = [record(START, LEFT), record(START, name="2.jpg")]
     _, rows, err = score(predictions, people() + people("2.jpg"), "--clusters", file)
-    assert (rows["model"]["ss"], rows["model"]["fed"], rows["human"]["ss"]) == (0.75, 0.5, 0.5)
+    assert (rows["model"]["ss"], rows["model"]["fed"], rows["people"]["ss"]) == (0.75, 0.5, 0.5)
     assert "without published clusters, left out of SS and FED: potted plant/2.jpg" in err
 
 

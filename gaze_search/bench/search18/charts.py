@@ -7,16 +7,17 @@ import numpy as np
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
-from gaze_search.bench.search18.tables import FAMILIES, groups
+from gaze_search.bench.search18.tables import TITLES, groups
 from gaze_search.bench.table import Row
 from gaze_search.metrics.scanpaths import MAX_LENGTH
 
 _STYLES = {
     "base": ("#0072b2", "o-"),
     "calib": ("#e69f00", "s-"),
-    "pred": ("#7fe0b8", "^--"),
+    "pred": ("#f0e442", "^--"),
     "fast": ("#d55e00", "D-"),
-    "human": ("#000000", "o-"),
+    "human": ("#009e73", "v-"),
+    "people": ("#000000", "o-"),
     "random": ("#999999", "o:"),
 }
 _OTHER_COLOURS = ("#cc79a7", "#56b4e9", "#785ef0", "#8c6d31")
@@ -25,7 +26,8 @@ _SWEPT = ("ss", "fed", "tfp_auc")
 
 def curves(rows: Sequence[Row]) -> bytes | None:
     """Draw the cumulative curves under the oracle, one panel for each subset."""
-    panels = list(groups([row for row in rows if row["stop"] == "oracle" and "eta" not in row]))
+    drawn = [row for row in rows if row["stop"] == "oracle" and "tfp_0" in row and "eta" not in row]
+    panels = list(groups(drawn))
     if not panels:
         return None
     figure = Figure((5.5 * len(panels), 4.4), layout="constrained")
@@ -57,7 +59,6 @@ def sweep(rows: Sequence[Row]) -> bytes | None:
     swept = [row for row in rows if "eta" in row]
     if not swept:
         return None
-    titles = {metric: title for family in FAMILIES for metric, title in family.items()}
     etas = np.array([row["eta"] for row in swept])
     figure = Figure((11, 3), layout="constrained")
     for axes, metric in zip(figure.subplots(1, len(_SWEPT)), _SWEPT, strict=True):
@@ -67,7 +68,7 @@ def sweep(rows: Sequence[Row]) -> bytes | None:
         )
         axes.fill_between(etas, low, high, color=_STYLES["base"][0], alpha=0.15, linewidth=0)
         axes.plot(etas, mean, "o-", color=_STYLES["base"][0])
-        axes.set(xlabel="η", title=titles[metric], xscale="log")
+        axes.set(xlabel="η", title=TITLES[metric], xscale="log")
         axes.set_xticks(etas, [f"{eta:g}" for eta in etas])
         axes.minorticks_off()
         axes.grid(alpha=0.25)

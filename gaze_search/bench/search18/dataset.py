@@ -16,6 +16,7 @@ from gaze_search.cameras.images import read_image
 from gaze_search.core.arrays import Box, Pixels
 from gaze_search.core.targets import class_index
 from gaze_search.errors import DatasetError, TargetError, first_line
+from gaze_search.metrics.conditional import BASELINE_SIGMA, Baseline
 from gaze_search.metrics.frames import SCORING, SCREEN
 from gaze_search.metrics.humans import CONDITIONS, SPLITS, Case, read_humans
 from gaze_search.metrics.problems import Problem
@@ -86,6 +87,13 @@ class Search18:
         """The folder of label maps, if it is there."""
         folder = self.root / "semantic_maps"
         return folder if folder.is_dir() else None
+
+    def baseline(
+        self, condition: str, sigma: float = BASELINE_SIGMA, pooled: bool = False
+    ) -> Baseline:
+        """Return cIG's baseline, from the images that are not run."""
+        known = [case for case in self.every_case if case.condition == condition]
+        return Baseline(known, self.cases, sigma, pooled)
 
 
 def read_search18(

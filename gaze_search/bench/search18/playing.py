@@ -1,16 +1,19 @@
 """One case's work: each preset's own searches, and its maps along every person's scanpath."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from gaze_search.bench.search18.dataset import TO_SCREEN, Trial
+from gaze_search.bench.search18.folds import held_out_habits
 from gaze_search.bench.search18.workers import own_detector
-from gaze_search.core.arrays import Pixels
+from gaze_search.core.arrays import Floats, Pixels
+from gaze_search.core.belief import BeliefMap
 from gaze_search.core.calibration import SensorModel
-from gaze_search.core.glimpse import Fixation, Fovea, Glimpse, opening_fixation, view_of
+from gaze_search.core.gaze_map import GazeLayer
+from gaze_search.core.glimpse import Fixation, Fovea, Glimpse, View, opening_fixation, view_of
 from gaze_search.core.loop import SearchLoop
 from gaze_search.core.observation import Observation
 from gaze_search.core.observer import Detector, Observer
@@ -43,6 +46,19 @@ class SharedLooks(Observer):
         return self.seen[glimpse.fixation]
 
 
+class HeldOutLoop(SearchLoop):
+    """Searches one case's image with nothing that was fitted on it."""
+
+    case: Case
+
+    def new_map(self, view: View) -> BeliefMap:
+        """Return an empty map."""
+        belief_map = super().new_map(view)
+        if isinstance(belief_map.semantic, GazeLayer):
+            belief_map.semantic.habits = held_out_habits(self.case)
+        return belief_map
+
+
 @dataclass(frozen=True)
 class Player:
     """Plays the trials of one case with each preset."""
@@ -57,13 +73,14 @@ class Player:
         shared: dict[tuple[Fovea, bool], SharedLooks] = {}
         searches, steps = {}, {}
         for preset, sensor in self.presets.items():
-            loop = SearchLoop(replace(self.settings, preset=preset), detector, sensor=sensor)
+            loop = HeldOutLoop(replace(self.settings, preset=preset), detector, sensor=sensor)
+            loop.case = trials[0].case
             sight = loop.fovea, not loop.planner.needs_beta
             loop.fovea = loop.observer = shared.setdefault(sight, SharedLooks(detector, *sight))
             searches[preset] = [
                 loop.search(frame, trial.target, oracle=trial.oracle).as_dict() for trial in trials
             ]
-            steps[preset] = follow_people(loop, frame, trials[0].case) if self.conditional else []
+            steps[preset] = follow_people(loop, frame, loop.case) if self.conditional else []
         return {
             "searches": searches,
             "next_fixations": steps,
@@ -73,12 +90,18 @@ class Player:
 
 
 def follow_people(loop: SearchLoop, frame: Pixels, case: Case) -> list[NextFixation]:
-    """Look where each person looked, and score the map on where they looked next."""
-    view, label, steps = view_of(frame), class_index(case.task, loop.detector.classes), []
+    """Score the map at each step of each person on where they looked next."""
+    return [next_fixation(*step) for step in maps_along_people(loop, frame, case)]
+
+
+def maps_along_people(
+    loop: SearchLoop, frame: Pixels, case: Case
+) -> Iterator[tuple[Floats, float, float]]:
+    """Look where each person looked, and yield the map with their next x and y in 512x320."""
+    view, label = view_of(frame), class_index(case.task, loop.detector.classes)
     for history in histories(case):
         belief_map, fixation = loop.new_map(view), opening_fixation(view)
         for x, y in history[1:].tolist():
             belief_map.fuse(loop.observer.observe(loop.fovea.look(frame, fixation), label))
-            steps.append(next_fixation(belief_map.belief(label).attention, x, y))
+            yield belief_map.belief(label).attention, x, y
             fixation = Fixation(TO_SCREEN * x, TO_SCREEN * y)
-    return steps

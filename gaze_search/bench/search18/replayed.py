@@ -12,7 +12,7 @@ from gaze_search.bench import scenes
 from gaze_search.bench.coco import read_coco
 from gaze_search.bench.coco_runner import halves, shared_classes, summary
 from gaze_search.bench.methods import Answer
-from gaze_search.bench.search18.dataset import read_search18
+from gaze_search.bench.search18.dataset import HELD_OUT, read_search18
 from gaze_search.bench.search18.searches import Search, protocol_rows, score_protocols
 from gaze_search.bench.search18.workers import own_detector
 from gaze_search.bench.table import Row
@@ -79,7 +79,9 @@ def open_benchmark(dataset: str, root: Path, settings: Settings, limit: int | No
 
 
 def _search18(root: Path, settings: Settings, limit: int | None) -> Benchmark:
-    dataset = read_search18(root, own_detector(settings).classes, limit=limit)
+    # The nodes have only the shipped habits, which were fitted on validation images.
+    splits = ("test",) if settings.part("planner") == "human" else HELD_OUT
+    dataset = read_search18(root, own_detector(settings).classes, splits=splits, limit=limit)
     trials, problems = dataset.trials, list(dataset.problems)
     scorer = Scorer(dataset.cases, problems, semantic_maps=dataset.semantic_maps)
     log_problems(problems)

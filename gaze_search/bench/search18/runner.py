@@ -9,6 +9,7 @@ from pathlib import Path
 
 from gaze_search.bench.search18 import playing
 from gaze_search.bench.search18.dataset import ORACLE, OWN, Search18, Trial
+from gaze_search.bench.search18.folds import held_out_habits
 from gaze_search.bench.search18.searches import (
     Protocol,
     Search,
@@ -28,8 +29,8 @@ from gaze_search.metrics.predictions import read_predictions, unpredicted
 from gaze_search.metrics.problems import Problem
 from gaze_search.metrics.resumption import digest, resumed
 from gaze_search.metrics.scanpaths import Scanpath
-from gaze_search.metrics.scoring import HUMAN, Scorer, Scores
-from gaze_search.settings import Settings
+from gaze_search.metrics.scoring import PEOPLE, Scorer, Scores
+from gaze_search.settings import PRESETS, Settings
 
 MAIN_PROTOCOLS = {"present": ("present", ORACLE), "absent": ("absent", OWN)}
 """Where the conditional metrics and others' predictions stand."""
@@ -40,7 +41,7 @@ _log = logging.getLogger(__name__)
 class Plan:
     """What to run, and what to score it with. The command's options describe the fields."""
 
-    presets: Sequence[str] = ("base", "calib", "pred", "fast")
+    presets: Sequence[str]
     conditional: bool = True
     sweep: Sequence[float] = ()
     predictions: Sequence[Path] | None = None
@@ -99,13 +100,12 @@ def run_search18(dataset: Search18, settings: Settings, plan: Plan) -> Outcome:
         if protocol in scores:
             scores[protocol] |= {name: scorer.score(paths) for name, paths in published.items()}
         if protocol in scores and plan.conditional:
-            known = [case for case in dataset.every_case if case.condition == condition]
-            baseline = Baseline(known, dataset.cases, plan.baseline_sigma, plan.baseline_pooled)
+            baseline = dataset.baseline(condition, plan.baseline_sigma, plan.baseline_pooled)
             baseline_images[condition] = len({case.key[1] for case in baseline.cases})
             _add_conditional(scores[protocol], played, baseline, condition, problems)
     rows = protocol_rows(scores, dataset.cases)
     if MAIN_PROTOCOLS["present"] in scores:
-        humans = scores[MAIN_PROTOCOLS["present"]][HUMAN]
+        humans = scores[MAIN_PROTOCOLS["present"]][PEOPLE]
         rows += [_sweep_row(own, dataset, scorer, humans, plan.jobs) for own in swept]
     return Outcome(dataset, settings, played, scores, rows, problems, baseline_images)
 
@@ -114,13 +114,13 @@ def _published(
     files: Sequence[Path], dataset: Search18, plan: Plan, problems: list[Problem]
 ) -> dict[str, list[Scanpath]]:
     flaws: list[Problem] = []
-    methods = read_predictions(files, flaws, plan.frame, plan.presets)
+    methods = read_predictions(files, flaws, plan.frame, PRESETS)
     for name, scanpaths in methods.items():
         predicted = {scanpath.case for scanpath in scanpaths}
         if predicted.isdisjoint(dataset.images):
             problems.append(Problem("predictions for none of these cases, left out", name))
         for condition in MAIN_PROTOCOLS:
-            *_, keys = set(), *subsets(dataset.cases, condition).values()
+            keys = min(subsets(dataset.cases, condition).values(), key=len, default=set())
             if keys & predicted:
                 problems += unpredicted(
                     name, scanpaths, [c for c in dataset.cases if c.key in keys]
@@ -134,7 +134,7 @@ def _player(settings: Settings, presets: Sequence[str], is_conditional: bool) ->
     try:
         sensors = {name: load_sensor(replace(settings, preset=name), detector) for name in presets}
     except CalibrationError as error:
-        raise CalibrationError(f"{error}; or run --preset base,fast") from error
+        raise CalibrationError(f"{error}; or run --preset base,fast,human") from error
     return playing.Player(settings, sensors, is_conditional)
 
 
@@ -150,6 +150,7 @@ def play(player: playing.Player, trials: Sequence[Trial], jobs: int) -> Played:
             run,
             content_name(own[0].path),
             [(trial.target, trial.oracle) for trial in own],
+            held_out_habits(own[0].case),
             player.conditional and [path.tolist() for path in histories(own[0].case)],
         )
         for own in pieces

@@ -13,7 +13,7 @@ from gaze_search.metrics.frames import to_scoring
 from gaze_search.metrics.humans import Case
 from gaze_search.metrics.predictions import table_rows
 from gaze_search.metrics.scanpaths import CaseKey, Scanpath
-from gaze_search.metrics.scoring import HUMAN, RANDOM, Scorer, Scores
+from gaze_search.metrics.scoring import PEOPLE, RANDOM, Scorer, Scores
 
 Protocol = tuple[str, str]
 """A condition, and what ends a search."""
@@ -88,7 +88,7 @@ def score_protocols(
         own = {name: [s for s in each if s.protocol == protocol] for name, each in methods.items()}
         if any(own.values()):
             scores[protocol] = {name: score_searches(each, scorer) for name, each in own.items()}
-            scores[protocol][HUMAN] = humans
+            scores[protocol][PEOPLE] = humans
             # Chance stops at the target, so it has no place among searches that go without.
             if protocol[0] == "absent" or protocol[1] == ORACLE:
                 scores[protocol][RANDOM] = chance
@@ -108,7 +108,8 @@ def protocol_rows(
 ) -> list[Row]:
     """Return the rows of each protocol and subset.
 
-    A method that lacks some cases stands only in the narrowest subset.
+    A method that lacks some cases stands only in the narrowest subset. Where both ran, a row
+    holds the differences of `human` from `pred`.
     """
     rows = []
     for (condition, stop), methods in scores.items():
@@ -116,5 +117,9 @@ def protocol_rows(
         for split, keys in named.items():
             is_narrowest = split == list(named)[-1]
             shown = {name: s for name, s in methods.items() if is_narrowest or keys <= s.cases()}
-            rows += table_rows(shown, keys, {"condition": condition, "stop": stop, "split": split})
+            labels: Row = {"condition": condition, "stop": stop, "split": split}
+            rows += table_rows(shown, keys, labels)
+            if {"human", "pred"} <= shown.keys():
+                gaps = shown["human"].within(keys).minus(shown["pred"].within(keys))
+                rows.append({"method": "human-minus-pred", "paired": True, **labels, **gaps})
     return rows

@@ -12,6 +12,7 @@ from gaze_search.metrics.problems import Problem, grouped
 FAMILIES = (
     {
         "ss": "SS ↑",
+        "ss_share": "SS over people's",
         "fed": "FED ↓",
         "semss": "SemSS ↑",
         "semfed": "SemFED ↓",
@@ -32,6 +33,7 @@ FAMILIES = (
         "false_found_rate": "falsely found ↓",
     },
 )
+TITLES = {metric: title for family in FAMILIES for metric, title in family.items()}
 _STOPS = {"oracle": "stopped by the oracle", "own": "with no oracle"}
 _SPLITS = {"test": "test split"}
 
@@ -71,8 +73,12 @@ def groups(rows: Sequence[Row]) -> Iterator[tuple[str, list[Row]]]:
 
 
 def narrow_tables(rows: Sequence[Row]) -> Iterator[list[Row]]:
-    """Yield a table of text for each family of metrics, without empty rows or columns."""
+    """Yield a table of text for each family of metrics, without empty rows or columns.
+
+    Paired differences follow, in a table of their own.
+    """
     most = max(int(row["cases"] or 0) for row in rows)
+    paired, rows = [row for row in rows if "paired" in row], [r for r in rows if "paired" not in r]
     for family in FAMILIES:
         shown = [metric for metric in family if any(cell(row, metric) for row in rows)]
         table: list[Row] = [
@@ -82,6 +88,14 @@ def narrow_tables(rows: Sequence[Row]) -> Iterator[list[Row]]:
         ]
         if table:
             yield table
+    for row in paired:
+        compared = [name.removesuffix("_verdict") for name in row if name.endswith("_verdict")]
+        title = str(row["method"]).replace("-", " ")
+        if compared:
+            yield [
+                {title: TITLES[m], "difference": cell(row, m), "verdict": row[f"{m}_verdict"]}
+                for m in compared
+            ]
 
 
 def _name(row: Row, cases: int) -> str:

@@ -26,6 +26,7 @@ def own_detector(settings: Settings) -> NetworkDetector:
     needed = Settings(
         settings.detector,
         runtime=settings.runtime,
+        device=settings.device,
         precision=settings.precision,
         threads=settings.threads,
     )

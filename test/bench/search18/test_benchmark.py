@@ -66,7 +66,7 @@ def test_each_protocol_has_its_methods_and_its_metrics(rows):
     def methods(**wanted):
         return [row["method"] for row in chosen(rows, **wanted)]
 
-    ours = ["base", "calib", "pred", "fast", "human"]
+    ours = ["base", "calib", "pred", "fast", "people"]
     assert methods(stop="oracle", split="all") == [*ours, "random", "base-eta-0.3"]
     assert methods(stop="oracle", split="test") == [*ours, "random", PEER]
     assert methods(condition="present", stop="own", split="all") == ours
@@ -152,7 +152,7 @@ def test_replayed_trials_give_the_commands_figures(rows, root, weights, preset):
     expected = [
         {name: value for name, value in row.items() if not name.startswith(("cnss", "cig", "cauc"))}
         for row in rows
-        if row["method"] in (preset, "human", "random")
+        if row["method"] in (preset, "people", "random")
     ]
     assert [json.loads(json_line(row)) for row in replayed] == expected
 
