@@ -17,7 +17,7 @@ _DRAWS_AT_ONCE = 2_000_000
 
 
 class Interval(NamedTuple):
-    """An estimate and its bounds. One image gives no bounds: they are then None."""
+    """An estimate and its bounds. They are None for one image, or if a draw divides by 0."""
 
     mean: float
     low: float | None
@@ -70,7 +70,8 @@ def joint_bootstrap(statistic: Callable[..., Floats], *samples: Sample, seed: in
     means, total = [_averager(sample, numbers) for sample in samples], len(numbers)
 
     def measured(times: Floats) -> Floats:
-        return statistic(*(mean(times) for mean in means)).ravel()
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return statistic(*(mean(times) for mean in means)).ravel()
 
     estimate = float(measured(np.ones((1, total)))[0])
     if total < 2:
@@ -81,6 +82,8 @@ def joint_bootstrap(statistic: Callable[..., Floats], *samples: Sample, seed: in
         drawn = generator.integers(total, size=(size, total)) + total * np.arange(size)[:, None]
         times = np.bincount(drawn.ravel(), minlength=size * total).reshape(size, total)
         draws.append(measured(times.astype(np.float64)))
+    if not all(np.isfinite(values).all() for values in draws):
+        return Interval(estimate, None, None)
     low, high = np.percentile(np.concatenate(draws), [2.5, 97.5])
     return Interval(estimate, float(low), float(high))
 

@@ -1,8 +1,13 @@
 """Long jobs in small pieces, each kept in the cache as it ends, so that a rerun goes on."""
 
 import contextlib
+import functools
 import hashlib
 import json
+import os
+import signal
+import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
@@ -42,9 +47,11 @@ def resumed(
     if missing:
         from joblib import Parallel, delayed
 
-        finished = Parallel(min(jobs, len(missing)), return_as="generator_unordered")(
-            delayed(_keep)(work, piece, path) for path, piece in missing.items()
-        )
+        jobs = min(jobs, len(missing))
+        with _deaf_to_ctrl_c() if jobs > 1 else contextlib.nullcontext():
+            finished = Parallel(jobs, return_as="generator_unordered")(
+                delayed(_keep)(work, piece, path, os.getpid()) for path, piece in missing.items()
+            )
         done = len(paths) - len(missing)
         for _ in tqdm(finished, kind, len(paths), initial=done, disable=None):
             pass
@@ -58,7 +65,31 @@ def _is_kept(path: Path) -> bool:
     return False
 
 
-def _keep(work: Callable[[Piece], Any], piece: Piece, path: Path) -> None:
+@contextlib.contextmanager
+def _deaf_to_ctrl_c() -> Iterator[None]:
+    """Workers that start in here ignore Ctrl-C, at which they would print tracebacks."""
+    with contextlib.ExitStack() as stack:
+        if threading.current_thread() is threading.main_thread():
+            handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+            stack.callback(signal.signal, signal.SIGINT, handler)
+        yield
+
+
+@functools.cache
+def _end_with(parent: int) -> None:
+    """End this worker when its parent is killed; joblib would keep it, and its detector."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def _keep(work: Callable[[Piece], Any], piece: Piece, path: Path, parent: int) -> None:
+    if os.getpid() != parent:
+        _end_with(parent)
     record = {"format_version": FORMAT_VERSION, "result": work(piece)}
     with written_whole(path) as draft:
         draft.write_text(json.dumps(record), encoding="utf-8")

@@ -11,14 +11,14 @@ import numpy as np
 
 from gaze_search.core.arrays import Box, Floats
 from gaze_search.errors import DatasetError, first_line
-from gaze_search.files import written_whole
+from gaze_search.files import MIB, parse_json, read_limited, written_whole
 from gaze_search.metrics.frames import check_starts, frame_of_points, in_box, inside, to_scoring
 from gaze_search.metrics.problems import Problem
 
 MAX_LENGTH = 7
 """The fixations of a scanpath that count, the first one included."""
 MAX_FIXATIONS = 1000
-MAX_FILE_BYTES = 200_000_000
+MAX_FILE_BYTES = 200 * MIB
 MAX_COORDINATE = 1e6
 CaseKey = tuple[str, str]
 
@@ -73,18 +73,16 @@ class Scanpath:
 def read_bytes(path: Path) -> bytes:
     """Return a file of no more than the limit, or raise a DatasetError."""
     try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise DatasetError(f"{path}: over {MAX_FILE_BYTES // 10**6} MB; split it")
-        return path.read_bytes()
+        return read_limited(path, MAX_FILE_BYTES)
     except OSError as error:
-        raise DatasetError(f"{path}: {first_line(error)}; check the path") from error
+        raise DatasetError(f"{path}: {first_line(error)}; check the file") from error
 
 
 def read_json(path: Path) -> Any:
     """Return a JSON file's content, or raise a DatasetError."""
     try:
-        return json.loads(read_bytes(path))
-    except (ValueError, RecursionError) as error:
+        return parse_json(read_bytes(path))
+    except ValueError as error:
         raise DatasetError(f"{path}: not JSON ({first_line(error)}); save it as JSON") from error
 
 

@@ -65,10 +65,9 @@ class Scores:
         for metric, scores in self.metrics.items():
             if scores:
                 row |= joint_bootstrap(lambda mean: mean, self.sample(metric)).named(metric)
-        # A case with one person has no consistency, and one of 0 gives no share.
-        agreed = {key for key, ss in people.metrics.get("ss", ()) if ss} & self.cases("ss")
-        if agreed:
-            pair = (scores.within(agreed).sample("ss") for scores in (self, people))
+        shared = self.cases("ss") & people.cases("ss")  # One person has no consistency.
+        if any(ss for _, ss in people.within(shared).metrics["ss"]):
+            pair = (scores.within(shared).sample("ss") for scores in (self, people))
             row |= joint_bootstrap(np.divide, *pair).named("ss_share")
         if targeted := self.cases("tfp_auc"):
             own, theirs = self.curves(), people.within(targeted).curves()

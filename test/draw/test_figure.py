@@ -23,7 +23,7 @@ def test_the_found_box_is_drawn_around_the_object_and_only_at_the_end():
     assert extent(draw_search(frame, result, looks=1), panels.FOUND) is None
 
 
-@pytest.mark.parametrize("preset", ["fast", "base"])
+@pytest.mark.parametrize("preset", ["fast", "base", "human"])
 @pytest.mark.parametrize("size", [(1, 1), (3000, 20), (20, 3000)])
 def test_frames_of_any_shape_animate(tmp_path, preset, size):
     frame = scene_with([], *size)

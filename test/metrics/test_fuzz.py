@@ -192,7 +192,7 @@ def test_labels_are_whole_numbers(tmp_path, cases, label):
 def test_a_huge_file_is_refused_unread(tmp_path, read):
     with (tmp_path / "huge").open("wb") as file:
         file.truncate(MAX_FILE_BYTES + 1)
-    with little_memory(), pytest.raises(DatasetError, match=r"over \d+ MB"):
+    with little_memory(), pytest.raises(DatasetError, match="over the limit"):
         read(tmp_path / "huge")
 
 

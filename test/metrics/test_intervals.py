@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from gaze_search.errors import DatasetError
-from gaze_search.metrics.intervals import bootstrap, paired_bootstrap
+from gaze_search.metrics.intervals import Sample, bootstrap, joint_bootstrap, paired_bootstrap
+from gaze_search.metrics.scoring import Scores
 
 SCORES = np.random.default_rng(0).normal(size=400)
 
@@ -30,6 +31,40 @@ def test_strata_count_equally():
 
 def test_pairing_shows_a_small_steady_gain():
     assert paired_bootstrap(SCORES + 0.01, SCORES) == pytest.approx((0.01, 0.01, 0.01))
+
+
+def test_samples_share_their_draws_whatever_their_order_and_number():
+    scores, images = abs(SCORES), list(range(400))
+    doubled = Sample(np.tile(2 * scores[::-1], 3), images[::-1] * 3)
+    assert joint_bootstrap(np.divide, doubled, Sample(scores, images)) == pytest.approx((2, 2, 2))
+
+
+def scores_of(**metrics):
+    scores = Scores()
+    for metric, values in metrics.items():
+        scores.metrics[metric] = [(("cup", str(n)), value) for n, value in enumerate(values)]
+    return scores
+
+
+def test_a_verdict_needs_an_interval_without_zero():
+    centred = SCORES - SCORES.mean()
+    first = scores_of(cig=centred + 1, fed=centred + 1, ss=centred + 0.01, cnss=0 * centred)
+    row = first.minus(scores_of(**dict.fromkeys(first.metrics, 0 * centred)))
+    verdicts = [row[f"{metric}_verdict"] for metric in ("cig", "fed", "ss", "cnss")]
+    assert verdicts == ["better", "worse", "inconclusive", "inconclusive"]
+
+
+def test_the_share_of_peoples_agreement_counts_cases_where_they_have_none():
+    row = scores_of(ss=[0.1, 0.2, 0.9]).figures(scores_of(ss=[0, 0.6]))
+    assert (row["ss_share"], row["ss_share_high"]) == (pytest.approx(0.5), None)
+    assert "ss_share" not in scores_of(ss=[0.1]).figures(scores_of(ss=[0]))
+
+
+def test_mismatch_has_a_paired_interval():
+    areas = np.arange(400) % 6 + 1
+    late = scores_of(tfp_auc=areas - (SCORES > 0)).figures(scores_of(tfp_auc=areas))
+    expected = bootstrap(SCORES > 0, list(map(str, range(400))))
+    assert [late["mismatch" + end] for end in ("", "_low", "_high")] == pytest.approx(expected)
 
 
 def test_one_image_has_no_bounds():

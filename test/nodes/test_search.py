@@ -39,6 +39,7 @@ def untimed(result):
         (False, {}),
         (False, {"preset": "base", "seed": 3}),
         (True, {"fovea": "multiscale"}),
+        (True, {"preset": "human"}),
     ],
 )
 def test_the_nodes_and_searcher_give_the_same_scanpath(

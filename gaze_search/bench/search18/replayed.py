@@ -21,6 +21,7 @@ from gaze_search.cameras.images import read_image
 from gaze_search.core.arrays import Box, Pixels
 from gaze_search.core.result import Result
 from gaze_search.errors import DatasetError, SettingError
+from gaze_search.files import files_in
 from gaze_search.metrics.problems import log_problems
 from gaze_search.metrics.scoring import Scorer
 from gaze_search.settings import Settings
@@ -114,7 +115,7 @@ def _coco(root: Path, settings: Settings, limit: int | None) -> Benchmark:
 def _streets(root: Path, settings: Settings, limit: int | None) -> Benchmark:
     """Return images with no target. With no truth either, the figures describe the scanpaths."""
     folder = root / "images" if (root / "images").is_dir() else root
-    paths = sorted(p for p in folder.rglob("[!.]*") if p.suffix.lower() in IMAGE_SUFFIXES)[:limit]
+    paths = files_in(folder, IMAGE_SUFFIXES)[:limit]
     if not paths:
         raise DatasetError(f"{folder}: no images there; give the dataset's folder")
 

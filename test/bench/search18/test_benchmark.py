@@ -66,11 +66,12 @@ def test_each_protocol_has_its_methods_and_its_metrics(rows):
     def methods(**wanted):
         return [row["method"] for row in chosen(rows, **wanted)]
 
-    ours = ["base", "calib", "pred", "fast", "people"]
-    assert methods(stop="oracle", split="all") == [*ours, "random", "base-eta-0.3"]
-    assert methods(stop="oracle", split="test") == [*ours, "random", PEER]
-    assert methods(condition="present", stop="own", split="all") == ours
-    assert methods(condition="absent") == [*ours, "random"]
+    ours = ["base", "calib", "pred", "fast", "human", "people"]
+    gap = "human-minus-pred"
+    assert methods(stop="oracle", split="all") == [*ours, "random", gap, "base-eta-0.3"]
+    assert methods(stop="oracle", split="test") == [*ours, "random", PEER, gap]
+    assert methods(condition="present", stop="own", split="all") == [*ours, gap]
+    assert methods(condition="absent") == [*ours, "random", gap]
     oracle, own = chosen(rows, method="base", condition="present", split="all")
     assert (oracle["images"], oracle["semantic_cases"]) == (2, 1)
     assert oracle["cauc"] > 0.7
@@ -80,6 +81,21 @@ def test_each_protocol_has_its_methods_and_its_metrics(rows):
     assert oracle["fixations"] < own["fixations"] == 3
     assert chosen(rows, method="fast", condition="absent")[0]["false_found_rate"] == 0
     assert chosen(rows, method="fast", stop="own", split="all")[0]["found_rate"] > 0
+
+
+def test_human_is_set_against_pred(rows, report):
+    human, pred, gap = (
+        chosen(rows, method=name, stop="oracle", split="all")[0]
+        for name in ("human", "pred", "human-minus-pred")
+    )
+    for metric in ("cig", "cnss", "ss", "fed"):
+        assert gap[metric] == pytest.approx(human[metric] - pred[metric], abs=2e-4)
+    (one_image,) = chosen(rows, method="human-minus-pred", stop="oracle", split="test")
+    assert one_image["cig_verdict"] == "inconclusive"
+    for suffix in ("md", "html"):
+        text = (report / f"coco-search18.{suffix}").read_text()
+        assert "human minus pred" in text
+        assert "inconclusive" in text
 
 
 def test_the_written_scanpaths_score_the_same(rows, report, root):
@@ -114,7 +130,7 @@ def test_the_page_stands_alone_and_keeps_names_as_text(rows, report):
     assert "&lt;img src=x&gt;" in page
     assert "<li>bottle/000000394517.jpg</li>" in page
     assert "the paper's figures are not shown" in page
-    assert page.count("<figure>") == 3 * 5
+    assert page.count("<figure>") == 3 * 6
     assert page.count("image/svg+xml") == 2
 
 
