@@ -14,6 +14,7 @@ from gaze_search.bench.search18.workers import content_name, own_detector, run_n
 from gaze_search.bench.table import Row
 from gaze_search.calibration_file import load_sensor
 from gaze_search.core.arrays import Floats
+from gaze_search.core.calibration import SensorModel
 from gaze_search.core.gaze_map import Habits, attraction, gaze_maps, things_seen
 from gaze_search.core.glimpse import View, opening_fixation
 from gaze_search.core.loop import SearchLoop
@@ -142,21 +143,22 @@ def _steps(case: Case) -> Floats:
 
 def _saccades(trials: Sequence[Trial], settings: Settings, jobs: int) -> list[Saccades]:
     steps = [_steps(trial.case) for trial in trials]
-    run = digest(run_name(settings, __file__, playing.__file__))
+    sensor = load_sensor(settings, own_detector(settings))
+    run = digest(run_name(settings, __file__, playing.__file__), sensor and sensor.alpha.tolist())
     keys = [
         digest(run, content_name(trial.path), trial.target, own.tolist())
         for trial, own in zip(trials, steps, strict=True)
     ]
-    seen = resumed("fit-human", partial(_things, settings), trials, keys, jobs)
+    seen = resumed("fit-human", partial(_things, settings, sensor), trials, keys, jobs)
     return [
         Saccades(trial.case, own[:, 0], own[:, 1], np.array(things))
         for trial, own, things in zip(trials, steps, seen, strict=True)
     ]
 
 
-def _things(settings: Settings, trial: Trial) -> Any:
+def _things(settings: Settings, sensor: SensorModel | None, trial: Trial) -> Any:
     detector, frame = own_detector(settings), trial.frame()
-    loop = SearchLoop(settings, detector, sensor=load_sensor(settings, detector))
+    loop = SearchLoop(settings, detector, sensor=sensor)
     if settings.preset == "human":
         label = class_index(trial.target, detector.classes)
         opening = loop.observer.observe(loop.fovea.look(frame, opening_fixation(_VIEW)), label)

@@ -77,6 +77,15 @@ def test_only_the_test_split_is_scored_with_the_shipped_habits(dataset, settings
     assert (played == shipped) == (split == "test")
 
 
+def test_preds_map_can_stand_in_for_the_blobs(lay_out, tmp_path, settings):
+    classes = own_detector(settings).classes
+    trial = read_search18(lay_out(tmp_path), classes, limit=1).trials[0]
+    (own,) = fitting._saccades([trial], replace(settings, preset="pred"), 1)
+    assert own.things.shape == (2, len(own.ends), 20, 32)
+    assert own.things[0].max() > 0
+    assert own.maps(FITTED).sum(axis=(1, 2)) == pytest.approx(1)
+
+
 def test_the_nodes_are_given_the_test_split_alone(lay_out, tmp_path, settings):
     trials = open_benchmark("coco_search18", lay_out(tmp_path), settings, None).trials
     assert {trial.case.split for trial in trials} == {"test"}
