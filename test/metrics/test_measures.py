@@ -9,10 +9,11 @@ from multimatch_gaze import docomparison
 from gaze_search.metrics.chance import random_scanpaths
 from gaze_search.metrics.clusters import fit_centres
 from gaze_search.metrics.conditional import Baseline, histories, next_fixation
-from gaze_search.metrics.efficiency import cumulative_curve, efficiency
+from gaze_search.metrics.efficiency import efficiency
 from gaze_search.metrics.humans import Case
 from gaze_search.metrics.multimatch import multimatch
 from gaze_search.metrics.scanpaths import Scanpath
+from gaze_search.metrics.scoring import Scores
 from gaze_search.metrics.strings import likeness
 
 seeds = st.integers(0, 2**32 - 1)
@@ -58,9 +59,14 @@ def test_efficiency(points, expected):
 
 
 def test_the_curve_weighs_tasks_equally():
-    areas = [6, 6, 4, 0]
-    assert cumulative_curve(areas, "aaaa").tolist() == [0, 0.5, 0.5, 0.75, 0.75, 0.75, 0.75]
-    assert cumulative_curve(areas, ["a", "a", "a", "b"])[-1] == 0.5
+    def curve(tasks):
+        scores = Scores()
+        scores.metrics["tfp_auc"] = [((tasks[n], str(n)), a) for n, a in enumerate([6, 6, 4, 0])]
+        row = scores.figures(scores)
+        return [row[f"tfp_{saccades}"] for saccades in range(7)]
+
+    assert curve("aaaa") == [0, 0.5, 0.5, 0.75, 0.75, 0.75, 0.75]
+    assert curve("aaab")[-1] == 0.5
 
 
 @given(seeds, st.integers(3, 9), st.integers(3, 9))
