@@ -45,7 +45,7 @@ def bootstrap(
     seed: int = 0,
 ) -> Interval:
     """Return the mean of (n,) scores, with its interval. By default, each has its own image."""
-    sample = Sample(values, range(np.size(values)) if images is None else images, strata)
+    sample = Sample(np.ravel(values), range(np.size(values)) if images is None else images, strata)
     return joint_bootstrap(lambda mean: mean, sample, seed=seed)
 
 

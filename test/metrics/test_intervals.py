@@ -71,7 +71,9 @@ def test_one_image_has_no_bounds():
     assert bootstrap([1, 3], ["a", "a"]) == (2, None, None)
 
 
-@pytest.mark.parametrize(("values", "images"), [([], None), ([1, np.nan], None), ([1, 2], ["a"])])
+@pytest.mark.parametrize(
+    ("values", "images"), [([], None), ([1, np.nan], None), ([1, 2], ["a"]), ([[1, 2]], "a")]
+)
 def test_bad_scores_are_refused(values, images):
     with pytest.raises(DatasetError):
         bootstrap(values, images)
