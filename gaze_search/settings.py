@@ -98,7 +98,8 @@ class Settings(Declared):
     """How to search."""
 
     detector: str = setting(
-        "yolo11n.pt", "An Ultralytics model name or .pt file, or a Hugging Face model or folder."
+        "yolo11n.pt",
+        "An Ultralytics model name, .pt file or export, or a Hugging Face model or folder.",
     )
     preset: str = setting(
         "fast",
@@ -114,7 +115,7 @@ class Settings(Declared):
     planner: str = setting("preset", "Replaces the preset's planner.", choices=("preset", *PRESETS))
     threshold: float = setting(
         0.0,
-        "The confidence that `found` needs; 0 is 0.35 for one view, and 0.52 for a head or a bag.",
+        "The confidence that `found` needs; 0 is 0.45 for one view, and 0.62 for a head or a bag.",
         limits=(0.0, 0.99),
         live=True,
     )
@@ -154,15 +155,22 @@ class Settings(Declared):
     )
     precision: str = setting(
         "auto",
-        "OpenVINO: `auto` is 16-bit where the processor has it; `f32` matches torch closely.",
-        choices=("auto", "f32", "int8"),
+        "OpenVINO: `auto` is `int8` for `fast` with a small YOLO that it suits, else `f16`, which "
+        "is 16-bit where the processor has it. `f32` matches torch closely.",
+        choices=("auto", "int8", "f16", "f32"),
     )
     threads: int = setting(0, "The detector's CPU threads; 0 is every core.", limits=(0, 256))
 
     def needed_confidence(self, many_views: bool = False) -> float:
         """Return the threshold in force. Each view is one more chance of a false `found`."""
         # These give 5% false founds on the tuning half of large frames and of simulated rooms.
-        return self.threshold or (0.52 if many_views else 0.35)
+        return self.threshold or (0.62 if many_views else 0.45)
+
+    def arithmetic(self) -> str:
+        """Return the precision in force. Presets that predict people read whole score vectors."""
+        return (
+            "f16" if self.precision == "auto" and self.part("planner") != "fast" else self.precision
+        )
 
     def part(self, name: str) -> str:
         """Return the name of the "fovea" or "planner" in force."""

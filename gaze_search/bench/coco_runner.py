@@ -12,6 +12,7 @@ from gaze_search.bench.coco import CocoDataset, Photo, read_coco
 from gaze_search.bench.methods import Answer, Method, Ours, make_peer, peer_names
 from gaze_search.bench.scenes import Scene, Trial, class_popularity, mosaic_scenes, photo_scenes
 from gaze_search.bench.table import Row
+from gaze_search.bench.variants import VARIANTS
 from gaze_search.core.geometry import iou
 from gaze_search.core.loop import warm_up
 from gaze_search.core.targets import class_index
@@ -20,7 +21,10 @@ from gaze_search.detectors.weights import is_yolo
 from gaze_search.errors import DatasetError, SettingError, TargetError
 from gaze_search.settings import Settings
 
-FRAMES = {"photos": (photo_scenes, (320, 640, 960)), "mosaics": (mosaic_scenes, (640, 1280, 1920))}
+FRAMES = {
+    "photos": (photo_scenes, (320, 480, 640, 960)),
+    "mosaics": (mosaic_scenes, (640, 1280, 1600, 1920)),
+}
 _log = logging.getLogger(__name__)
 
 
@@ -31,21 +35,25 @@ def run_coco(
     limit: int | None = None,
     frames: Sequence[str] = tuple(FRAMES),
     methods: Sequence[str] = (),
-    false_found_rate: float = 0.05,
+    false_found_rates: Sequence[float] = (0.05,),
 ) -> Iterator[Row]:
-    """Yield a row for each kind of frame and each method.
+    """Yield a row for each kind of frame, false-found rate and method.
 
     Args:
         location: A COCO-format folder or annotation file.
         settings: Ours; the peers share the weights, precision and threads.
         limit: Use only this many photos, evenly from the two halves.
         frames: Which of `FRAMES` to run.
-        methods: The peers to run beside ours; all of them if empty.
-        false_found_rate: What every threshold is set to give on the tuning half.
+        methods: The peers and variants to run beside ours; every peer if empty.
+        false_found_rates: What the thresholds are set to give on the tuning half.
     """
     dataset = read_coco(location)
     tuning, reporting = halves(dataset, limit)
-    known = {settings.preset, *(name for _, sizes in FRAMES.values() for name in peer_names(sizes))}
+    known = {
+        settings.preset,
+        *VARIANTS,
+        *(name for _, sizes in FRAMES.values() for name in peer_names(sizes)),
+    }
     if unknown := set(methods) - known:
         raise SettingError(
             f"no method {', '.join(unknown)}; choose from {', '.join(sorted(known))}"
@@ -59,23 +67,29 @@ def run_coco(
         names = [name for name in peer_names(sizes) if name in methods or not methods]
         compared = [
             Ours(settings, detector),
+            *(make(name, settings, detector) for name, make in VARIANTS.items() if name in methods),
             *_peers(names, settings, detector, scenes[0] + scenes[1]),
         ]
-        thresholds = _thresholds(compared, scenes[0], popularity, false_found_rate, kind)
+        scores = _absent_scores(compared, scenes[0], popularity, kind)
+        runs: list[tuple[float, Method, float, list[Answer]]] = [
+            (rate, method, threshold_for(own, rate), [])
+            for rate in false_found_rates
+            for method, own in zip(compared, scores, strict=True)
+        ]
         trials: list[Trial] = []
-        answers: list[list[Answer]] = [[] for _ in compared]
         # The methods take turns on each frame, so a noisy machine treats them alike.
         for scene in tqdm(scenes[1], f"{kind}, reporting half", disable=None):
             if own := scene.trials(popularity):
                 frame, targets = scene.render(), [trial.target for trial in own]
                 trials += own
-                for method, threshold, given in zip(compared, thresholds, answers, strict=True):
-                    given += method.search(frame, targets, threshold)
-        for method, threshold, given in zip(compared, thresholds, answers, strict=True):
+                for _, method, threshold, answers in runs:
+                    answers += method.search(frame, targets, threshold)
+        for rate, method, threshold, answers in runs:
             yield {
                 "method": method.name,
                 "frames": kind,
-                **summary(trials, given),
+                "set_for": rate,
+                **summary(trials, answers),
                 "threshold": threshold,
             }
 
@@ -121,13 +135,9 @@ def _peers(
     return [make_peer(name, settings, detector, shape) for name in names]
 
 
-def _thresholds(
-    methods: Sequence[Method],
-    scenes: Sequence[Scene],
-    popularity: Counter[str],
-    rate: float,
-    kind: str,
-) -> list[float]:
+def _absent_scores(
+    methods: Sequence[Method], scenes: Sequence[Scene], popularity: Counter[str], kind: str
+) -> list[list[float]]:
     scores: list[list[float]] = [[] for _ in methods]
     for scene in tqdm(scenes, f"{kind}, tuning half", disable=None):
         if absent := [trial.target for trial in scene.trials(popularity) if not trial.true_boxes]:
@@ -136,7 +146,7 @@ def _thresholds(
                 own += method.scores(frame, absent)
     if not scores[0]:
         raise DatasetError(f"no class is absent from the tuning {kind}, so no threshold can be set")
-    return [threshold_for(own, rate) for own in scores]
+    return scores
 
 
 def threshold_for(absent_scores: Sequence[float], rate: float) -> float:
@@ -146,15 +156,16 @@ def threshold_for(absent_scores: Sequence[float], rate: float) -> float:
 
 def summary(trials: Sequence[Trial], answers: Sequence[Answer]) -> Row:
     """Return the rates and the mean costs of a method's answers."""
-    hits, false_founds = [], []
+    hits, false_founds, is_right = [], [], []
     for trial, answer in zip(trials, answers, strict=True):
-        if not trial.true_boxes:
-            false_founds.append(answer.box is not None)
+        box = np.array(answer.box or (0, 0, 0, 0), np.float64)
+        is_right.append(
+            any(iou(box, np.array(true, np.float64)) >= 0.5 for true in trial.true_boxes)
+        )
+        if trial.true_boxes:
+            hits.append(answer.found and is_right[-1])
         else:
-            box = np.array(answer.box or (0, 0, 0, 0), np.float64)
-            hits.append(
-                any(iou(box, np.array(true, np.float64)) >= 0.5 for true in trial.true_boxes)
-            )
+            false_founds.append(answer.found)
     if not hits or not false_founds:
         raise DatasetError("the reporting half needs both present and absent classes; add photos")
     ms, forward = (
@@ -163,9 +174,16 @@ def summary(trials: Sequence[Trial], answers: Sequence[Answer]) -> Row:
     return {
         "found_rate": float(np.mean(hits)),
         "false_found_rate": float(np.mean(false_founds)),
+        "ece": calibration_error([answer.confidence for answer in answers], is_right),
         "fixations": float(np.mean([answer.fixations for answer in answers])),
         "ms": ms / len(answers),
         "overhead_share": None if np.isnan(forward) else 1 - forward / ms,
         "present": len(hits),
         "absent": len(false_founds),
     }
+
+
+def calibration_error(confidence: Sequence[float], is_right: Sequence[bool]) -> float:
+    """Return the expected calibration error, over ten equally wide bins."""
+    bins = np.minimum(np.multiply(confidence, 10).astype(int), 9)
+    return float(abs(np.bincount(bins, np.subtract(confidence, is_right))).sum() / len(bins))

@@ -11,9 +11,13 @@ import numpy as np
 from gaze_search.calibration_file import load_sensor
 from gaze_search.core.arrays import Box, Floats, Pixels
 from gaze_search.core.crops import padded
+from gaze_search.core.fast_planner import SURE
+from gaze_search.core.glimpse import Fovea
 from gaze_search.core.loop import SearchLoop
 from gaze_search.core.observer import Detector
+from gaze_search.core.result import Result
 from gaze_search.core.targets import class_index
+from gaze_search.detectors.devices import torch_device_for
 from gaze_search.detectors.loading import NetworkDetector
 from gaze_search.settings import Settings
 
@@ -25,10 +29,11 @@ _TILE_OVERLAP = 0.2
 
 
 class Answer(NamedTuple):
-    """One search's result. The box is None unless the target was found."""
+    """One search's result. The box is the likeliest candidate's, found or not."""
 
     confidence: float
     box: Box | None
+    found: bool = False
     ms: float = 0.0
     fixations: int = 1
     forward_ms: float = math.nan
@@ -49,8 +54,11 @@ class Method(Protocol):
 class Ours:
     """A preset. Every search starts from nothing."""
 
-    def __init__(self, settings: Settings, detector: Detector) -> None:
-        self.name = settings.preset
+    def __init__(
+        self, settings: Settings, detector: Detector, name: str = "", fovea: Fovea | None = None
+    ) -> None:
+        self.name = name or settings.preset
+        self._fovea = fovea
         self._settings = settings
         self._detector = detector
         self._sensor = load_sensor(settings, detector)
@@ -59,24 +67,32 @@ class Ours:
         """Return our stages with a frozen threshold, held to the setting's range."""
         bounded = min(max(threshold, 0.01), 0.99)
         return SearchLoop(
-            replace(self._settings, threshold=bounded), self._detector, sensor=self._sensor
+            replace(self._settings, threshold=bounded),
+            self._detector,
+            self._fovea,
+            sensor=self._sensor,
         )
 
     def scores(self, frame: Pixels, targets: Sequence[str]) -> list[float]:
         """Return the confidences of searches that do not settle for a doubtful candidate."""
-        loop = self.loop_at(0.7)
+        loop = self.loop_at(SURE)
         return [loop.search(frame, target).confidence for target in targets]
 
     def search(self, frame: Pixels, targets: Sequence[str], threshold: float) -> list[Answer]:
         """Return a timed search for each target."""
         loop = self.loop_at(threshold)
-        results = [loop.search(frame, target) for target in [*targets[-1:], *targets]][1:]
-        return [
-            Answer(
-                r.confidence, r.box, r.ms, len(r.fixations), sum(f.forward_ms for f in r.fixations)
-            )
-            for r in results
+        return [_answer(loop.search(frame, name, trace=True)) for name in [targets[-1], *targets]][
+            1:
         ]
+
+
+def _answer(result: Result) -> Answer:
+    best = result.steps[-1].belief.boxes[:1].tolist()
+    forward_ms = sum(look.forward_ms for look in result.fixations)
+    box = tuple(best[0]) if best else None
+    return Answer(
+        result.confidence, box, result.found, result.ms, len(result.fixations), forward_ms
+    )
 
 
 class FullFrame:
@@ -113,9 +129,7 @@ class FullFrame:
             bgr, min(max(threshold, _LOWEST_SCORE), 1), class_index(targets[0], self._classes)
         )
         ms = 1e3 * (time.perf_counter() - started)
-        return [
-            a._replace(ms=ms, box=a.box if a.confidence >= threshold else None) for a in answers
-        ]
+        return [a._replace(ms=ms, found=a.confidence >= threshold) for a in answers]
 
 
 class Tiled(FullFrame):
@@ -156,7 +170,8 @@ def make_peer(
     """Return a peer by name. `shape` is the frames' (height, width), if they all have one."""
     from gaze_search.detectors.full_frame import FullFramePredictor
 
-    classes, device = detector.classes, "cuda" if detector.runtime.name == "cuda" else "cpu"
+    classes, device = detector.classes, torch_device_for(settings) or "cpu"
+    settings = replace(settings, precision=getattr(detector.runtime, "precision", "f16"))
     if name == "tiled":
         return Tiled(name, FullFramePredictor(settings, (640, 640), exported=True), classes)
     side = int(name.split("-")[1])

@@ -44,18 +44,29 @@ def add_to(commands: Commands) -> None:
         "--frames", choices=["photos", "mosaics"], help="Run only this kind of frame."
     )
     coco.add_argument(
-        "--methods", default="", metavar="A,B", help="Run only these peers, such as full-640,tiled."
+        "--methods",
+        default="",
+        metavar="A,B",
+        help="Run only these peers and variants, such as full-640,tiled,no-zoom.",
     )
     coco.add_argument(
         "--false-found-percent",
         type=int,
         choices=range(1, 51),
-        default=5,
+        nargs="+",
+        default=[5],
         metavar="1..50",
         help="What each threshold is set to give on the tuning half. Default: 5",
     )
     add_settings(coco, omit=("threshold",))
     coco.set_defaults(run=_coco)
+
+    oracle = _benchmark(
+        benchmarks, "oracle", "saccades to the target, beside the paper's", "photos"
+    )
+    oracle.add_argument("folder", type=Path, metavar="DIR", help="Photos with COCO-format boxes.")
+    add_settings(oracle, omit=("preset", "fovea", "planner", "threshold", "max_fixations"))
+    oracle.set_defaults(run=_oracle)
 
     bench_search18.add_to(benchmarks)
 
@@ -96,9 +107,16 @@ def _coco(arguments: argparse.Namespace) -> int:
         limit=arguments.limit,
         frames=[arguments.frames] if arguments.frames else list(FRAMES),
         methods=arguments.methods.replace(",", " ").split(),
-        false_found_rate=arguments.false_found_percent / 100,
+        false_found_rates=[percent / 100 for percent in arguments.false_found_percent],
     )
     return _print(arguments, settings, rows)
+
+
+def _oracle(arguments: argparse.Namespace) -> int:
+    from gaze_search.bench.oracle import run_oracle
+
+    settings = Settings(**given_settings(arguments))
+    return _print(arguments, settings, run_oracle(arguments.folder, settings, arguments.limit))
 
 
 def _print(arguments: argparse.Namespace, settings: Settings, results: Iterable[Row]) -> int:
@@ -115,4 +133,8 @@ def _print(arguments: argparse.Namespace, settings: Settings, results: Iterable[
             print(markdown(rows))
     if arguments.report:
         write_report(arguments.report, arguments.benchmark, rows, asdict(settings))
+        if arguments.benchmark == "coco":
+            from gaze_search.bench.chart import save_chart
+
+            save_chart(arguments.report / "coco.png", rows)
     return 0

@@ -31,7 +31,7 @@ class Belief:
     unseen: Floats
     """(rows, columns): that a cell holds the target although no look showed a trace of it."""
     kaplan: Floats
-    """(rows, columns): the reading of Kaplan's layer. Empty unless the planner `needs_beta`."""
+    """(rows, columns): the reading of the planner's own layer. Empty unless it `needs_beta`."""
     interest: Floats = field(default_factory=no_grid)
     """(rows, columns): where a prior would look. Empty without one."""
 

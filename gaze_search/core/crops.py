@@ -10,7 +10,7 @@ from gaze_search.core.glimpse import Crop, View
 
 STRIDE = 32
 """Detectors read images whose sides are multiples of this."""
-_PADDING_GREY = 114  # What YOLO saw around its training images.
+PADDING_GREY = 114  # What YOLO saw around its training images.
 
 
 def padded(side: float) -> int:
@@ -46,6 +46,6 @@ def render(frame: Pixels, crops: tuple[Crop, ...], width: int, height: int) -> P
             cv2.resize(doubled, size, content, interpolation=cv2.INTER_AREA)
         else:
             cv2.resize(region, size, content)
-        image[crop.height :] = _PADDING_GREY
-        image[:, crop.width :] = _PADDING_GREY
+        image[crop.height :] = PADDING_GREY
+        image[:, crop.width :] = PADDING_GREY
     return images

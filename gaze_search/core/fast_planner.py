@@ -9,7 +9,7 @@ from gaze_search.core.belief import Belief
 from gaze_search.core.glimpse import Fixation
 
 # Chosen on the tuning half of COCO photos; docs/method.md has the procedure.
-SURE = 0.7
+SURE = 0.85
 """A candidate this likely needs no zoom."""
 _WORTH_A_ZOOM = 0.03
 _CONTEXT = 1.45
@@ -46,7 +46,24 @@ class FastPlanner:
                 return zoom
             if probability >= self.threshold and not self.every:
                 return None
-        return _explore(belief)
+        return _explore(belief, _WORTH_A_ZOOM)
+
+
+@dataclass(frozen=True)
+class InsistentPlanner:
+    """`fast` under the paper's oracle, where only a fixation on the target ends a search."""
+
+    needs_beta = False
+    max_fixations = 7
+
+    def choose(self, belief: Belief) -> Fixation | None:
+        """Return a zoom on the likeliest candidate that no fixation has landed on."""
+        for box in belief.boxes.tolist():
+            if not any(
+                box[0] <= x <= box[2] and box[1] <= y <= box[3] for x, y, _ in belief.fixations
+            ):
+                return _zoom_on(box, max(belief.view))
+        return _explore(belief, least=0)
 
 
 def _zoom_on(box: list[float], scene_side: float) -> Fixation:
@@ -66,8 +83,8 @@ def _was_inspected(box: list[float], zoom: Fixation, belief: Belief) -> bool:
     )
 
 
-def _explore(belief: Belief) -> Fixation | None:
-    """Return a zoom on the place likeliest to hide the target, if that is likely enough."""
+def _explore(belief: Belief, least: float) -> Fixation | None:
+    """Return a zoom on the place likeliest to hide the target, if its chance is over `least`."""
     rows, columns = belief.unseen.shape
     width, height = belief.view
     extent = max(width, height) / 3
@@ -75,12 +92,12 @@ def _explore(belief: Belief) -> Fixation | None:
     hidden = cv2.boxFilter(
         belief.unseen, -1, window, normalize=False, borderType=cv2.BORDER_CONSTANT
     )
-    if hidden.max() < _WORTH_A_ZOOM:
+    if hidden.max() <= least:
         return None
     xs, ys = (np.arange(columns) + 0.5) * width / columns, (np.arange(rows) + 0.5) * height / rows
     for x, y, _ in belief.fixations[1:]:
         hidden[np.ix_(abs(ys - y) < extent / 2, abs(xs - x) < extent / 2)] = 0
     row, column = divmod(int(hidden.argmax()), columns)
-    if hidden[row, column] < _WORTH_A_ZOOM:
+    if hidden[row, column] <= least:
         return None
     return Fixation(float(xs[column]), float(ys[row]), extent)

@@ -2,18 +2,16 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from gaze_search.core.arrays import Box, Floats, Pixels
 from gaze_search.core.belief import BeliefMap
 from gaze_search.core.calibration import LEVELS, SensorModel
-from gaze_search.core.fast_planner import FastPlanner
 from gaze_search.core.glimpse import Fovea, View, opening_fixation, view_of
 from gaze_search.core.observer import Detector, Observer, Prior
 from gaze_search.core.planning import Planner, Verdict, instances_in, next_step, oracle_verdict
-from gaze_search.core.presets import find_class, make_fovea, make_planner, make_semantic
+from gaze_search.core.presets import adapted, find_class, make_fovea, make_planner, make_semantic
 from gaze_search.core.result import Look, Result, Step
 from gaze_search.errors import SettingError
 from gaze_search.settings import Settings
@@ -68,9 +66,8 @@ class SearchLoop:
         Its time counts for the first target. With `every`, each result lists all its instances.
         """
         lap = time.perf_counter()
-        settings, view, planner = self.settings, view_of(frame), self.planner
-        if every and isinstance(planner, FastPlanner):
-            planner = replace(planner, every=True)
+        settings, view = self.settings, view_of(frame)
+        planner = adapted(self.planner, every=every, has_oracle=bool(len(oracle)))
         named = [find_class(settings, target, self.detector.classes) for target in targets]
         opening = self.fovea.look(frame, opening_fixation(view))
         overviews = self.observer.observe_each(opening, [label for label, _ in named])

@@ -44,8 +44,8 @@ class Detector(Protocol):
 class Reliability(NamedTuple):
     """What a detector's scores are worth: log-odds = slope · logit(score) + offset."""
 
-    slope: float = 0.75
-    offset: float = 0.7
+    slope: float = 0.9
+    offset: float = 1.25
     hint: float = 0.002
     """The lowest score for the target that is worth recording."""
 
@@ -62,11 +62,16 @@ class Observer:
         self._follows_hints = follows_hints
         self._reliability: Reliability = getattr(detector, "reliability", Reliability())
 
-    def observe(self, glimpse: Glimpse, target: int) -> Observation:
-        """Return what the glimpse shows, in the frame's pixels."""
-        return self.observe_each(glimpse, [target])[0]
+    def observe(self, glimpse: Glimpse, target: int, all_classes: bool = False) -> Observation:
+        """Return what the glimpse shows, in the frame's pixels.
 
-    def observe_each(self, glimpse: Glimpse, targets: Sequence[int]) -> list[Observation]:
+        In a still image, a search that follows hints needs only its target, unless `all_classes`.
+        """
+        return self.observe_each(glimpse, [target], all_classes)[0]
+
+    def observe_each(
+        self, glimpse: Glimpse, targets: Sequence[int], all_classes: bool = False
+    ) -> list[Observation]:
         """Return what the glimpse shows to a search for each target, for the price of one pass."""
         started = time.perf_counter()
         boxes, scores = self.detector.detect(glimpse.images)
@@ -81,9 +86,13 @@ class Observer:
         boxes, scores = (
             np.ascontiguousarray(rows.transpose(0, 2, 1), np.float32) for rows in (boxes, scores)
         )
-        return [self._read(glimpse, boxes, scores, target) for target in targets]
+        floor = _BYSTANDER_FLOOR if all_classes or glimpse.pose else math.inf
+        floor = floor if self._follows_hints else _PAPER_FLOOR
+        return [self._read(glimpse, boxes, scores, target, floor) for target in targets]
 
-    def _read(self, glimpse: Glimpse, boxes: Floats, scores: Floats, target: int) -> Observation:
+    def _read(
+        self, glimpse: Glimpse, boxes: Floats, scores: Floats, target: int, floor: float
+    ) -> Observation:
         slope, offset, hint = map(float, self._reliability)
         parts = [
             Detections(
@@ -93,7 +102,7 @@ class Observer:
                     index,
                     crop[:6],
                     glimpse.view[:2],
-                    _BYSTANDER_FLOOR if self._follows_hints else _PAPER_FLOOR,
+                    floor,
                     target if self._follows_hints else NO_TARGET,
                     (slope, offset, hint),
                 )
@@ -131,7 +140,7 @@ def _select(
     """
     classes, count = scores.shape
     best = np.zeros(count, np.float32)
-    for k in range(classes):
+    for k in range(classes if floor <= 1 else 0):
         for i in range(count):
             best[i] = scores[k, i] if scores[k, i] > best[i] else best[i]
     proposals, labels = np.empty(2 * count, np.int64), np.empty(2 * count, np.int64)

@@ -1,10 +1,11 @@
 """Builds the stages that the settings name."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from gaze_search.core.base_planner import BasePlanner
 from gaze_search.core.calibration import SensorModel
-from gaze_search.core.fast_planner import FastPlanner
+from gaze_search.core.fast_planner import FastPlanner, InsistentPlanner
 from gaze_search.core.free_planner import FreePlanner
 from gaze_search.core.gaze_map import GazeLayer
 from gaze_search.core.glimpse import Fovea
@@ -37,6 +38,13 @@ def make_planner(settings: Settings) -> Planner:
     }
     # The paper's three variants choose alike, from different readings of Kaplan's layer.
     return planners.get(settings.part("planner"), BasePlanner(settings.seed))
+
+
+def adapted(planner: Planner, *, every: bool = False, has_oracle: bool = False) -> Planner:
+    """Return the planner for a search that must not stop at the first sure candidate."""
+    if not isinstance(planner, FastPlanner):
+        return planner
+    return InsistentPlanner() if has_oracle else replace(planner, every=every or planner.every)
 
 
 def make_semantic(settings: Settings, classes: int, sensor: SensorModel | None) -> SemanticLayer:

@@ -12,7 +12,7 @@ from gaze_search.detectors.pretrained import Scaling, corners, load_pretrained
 # COCO numbers 91 categories but annotates 80, so a model never learns these.
 _UNUSED_COCO_IDS = frozenset({0, 12, 26, 29, 30, 45, 66, 68, 69, 71, 83})
 # DETR's softmax is far surer than it is right. Fitted as docs/method.md describes.
-_DETR_RELIABILITY = Reliability(slope=0.48, offset=-0.9, hint=0.02)
+_DETR_RELIABILITY = Reliability(slope=0.58, offset=-0.67, hint=0.02)
 
 
 class _RawDetr(torch.nn.Module):

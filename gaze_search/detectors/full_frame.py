@@ -14,6 +14,7 @@ from ultralytics import YOLO
 
 from gaze_search.core.arrays import Floats, Pixels
 from gaze_search.detectors.openvino_runtime import cpu_config
+from gaze_search.detectors.quantizing import quantized, sample_glimpses
 from gaze_search.detectors.torch_runtime import use_threads
 from gaze_search.detectors.weights import yolo_file
 from gaze_search.settings import Settings
@@ -23,7 +24,7 @@ class FullFramePredictor:
     """`YOLO.predict` on our weights, with our threads and, if exported, our precision.
 
     Args:
-        settings: Ours.
+        settings: Ours, with the precision that our runtime chose.
         size: The longer side that images are scaled to, or their one shape as (height, width).
             An export for one shape is static, which is the faster kind.
         exported: Whether to run on OpenVINO and not on torch.
@@ -44,9 +45,10 @@ class FullFramePredictor:
                 # Ultralytics has no option for either, so its compiled model is replaced.
                 backend = self._model.predictor.model.backend
                 config = cpu_config(settings.precision, settings.threads)
-                backend.ov_compiled_model = ov.compile_model(
-                    next(weights.glob("*.xml")), "CPU", config
-                )
+                network = ov.Core().read_model(next(weights.glob("*.xml")))
+                if settings.precision == "int8":
+                    network = _in_eight_bits(network, size)
+                backend.ov_compiled_model = ov.compile_model(network, "CPU", config)
         use_threads(settings.threads)  # Last, since the first prediction resets them.
 
     def predict(
@@ -59,6 +61,18 @@ class FullFramePredictor:
         return [
             self._model.predict(image, **options)[0].boxes.data.cpu().numpy() for image in images
         ]
+
+
+def _in_eight_bits(network: ov.Model, size: int | tuple[int, int]) -> ov.Model:
+    """Calibrate as ours is. A static export reads the glimpses side by side, in its own shape."""
+    glimpses = np.concatenate(sample_glimpses()).transpose(0, 3, 1, 2)
+    if isinstance(size, tuple):
+        rows, columns = (-(-side // glimpses.shape[-1]) for side in size)
+        count = -(-len(glimpses) // (rows * columns))
+        tiles = np.resize(glimpses, (count, rows, columns, *glimpses.shape[1:]))
+        sheets = np.array([np.block([list(row) for row in sheet]) for sheet in tiles])
+        glimpses = sheets[..., : size[0], : size[1]]
+    return quantized(network, [(glimpse[None] / 255).astype(np.float32) for glimpse in glimpses])
 
 
 def _export(weights: Path, size: int | tuple[int, int]) -> Path:

@@ -9,7 +9,7 @@ from gaze_search.core.arrays import Floats, Pixels
 from gaze_search.detectors.devices import torch_device_for
 from gaze_search.detectors.model import Export, Model, OpenModel, Traits
 from gaze_search.detectors.weights import find_model
-from gaze_search.errors import ModelError, first_line
+from gaze_search.errors import ModelError, SettingError, first_line
 from gaze_search.settings import Settings
 
 if TYPE_CHECKING:
@@ -67,6 +67,10 @@ def load_detector(settings: Settings) -> NetworkDetector:
     try:
         device = torch_device_for(settings)  # First, so that a wrong one waits for no download.
         model = find_model(settings.detector)
+        if settings.precision == "int8" and (device or not isinstance(model, Model)):
+            raise SettingError(
+                "int8 is for a YOLO or DETR checkpoint on OpenVINO; use the precision auto"
+            )
         if isinstance(model, OpenModel):
             return LearningDetector(_parts(model, device, settings), model.fingerprint)
         return NetworkDetector(_runtime(model, device, settings), model.fingerprint)
@@ -94,7 +98,7 @@ def _runtime(model: Model | Export, torch_device: str | None, settings: Settings
         return TorchRuntime(model, torch_device, settings.threads)
     from gaze_search.detectors.openvino_runtime import OpenVinoRuntime
 
-    return OpenVinoRuntime(model, settings.precision, settings.threads)
+    return OpenVinoRuntime(model, settings.arithmetic(), settings.threads)
 
 
 def _parts(model: OpenModel, torch_device: str | None, settings: Settings) -> "Parts":

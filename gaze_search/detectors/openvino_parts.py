@@ -15,10 +15,10 @@ from numpy.typing import NDArray
 from gaze_search.core.arrays import Floats
 from gaze_search.core.observer import Reliability
 from gaze_search.detectors.model import Lexicon, OpenModel, Traits
-from gaze_search.detectors.openvino_runtime import _cached, cpu_config
+from gaze_search.detectors.openvino_runtime import cached, cpu_config
 from gaze_search.errors import ModelError, first_line
 
-_CACHE_VERSION = 2
+_CACHE_VERSION = 3
 """Raise it when a family's parts change what they compute."""
 _log = logging.getLogger(__name__)
 
@@ -30,7 +30,7 @@ class OpenVinoParts:
 
     def __init__(self, model: OpenModel, precision: str, threads: int) -> None:
         key = f"open {_CACHE_VERSION} {ov.get_version()} {model.fingerprint}"
-        folder = _cached(key, functools.partial(_convert, model))
+        folder = cached(key, functools.partial(_convert, model))
         config = cpu_config(precision, threads) | {"CACHE_DIR": str(folder / "compiled")}
         with FileLock(folder.with_suffix(".lock")):
             core = ov.Core()

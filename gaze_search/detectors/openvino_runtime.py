@@ -7,6 +7,7 @@ import logging
 import platform
 import warnings
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 import openvino as ov
@@ -19,7 +20,7 @@ from gaze_search.detectors.weights import is_yolo
 from gaze_search.errors import ModelError, first_line
 from gaze_search.files import cache_folder, written_whole
 
-_CACHE_VERSION = 2
+_CACHE_VERSION = 3
 """Raise it when a family's network changes what it computes."""
 # A fixed shape makes a small network a fifth faster. A large one gains a twentieth, and each
 # shape would hold its own copy of the weights, so it is compiled for all shapes at once.
@@ -58,6 +59,7 @@ class OpenVinoRuntime:
         if precision == "int8" or (precision == "auto" and is_promising and classes):
             self._use_int8(model.name, is_asked_for=precision == "int8")
         self._config["CACHE_DIR"] = str(self._folder / "compiled")
+        self._in_memory: ov.Model | None = None
         self._request = functools.lru_cache(_SHAPES_KEPT)(self._compile)
 
     def run(self, images: Pixels) -> Floats:
@@ -67,6 +69,11 @@ class OpenVinoRuntime:
         request.infer()
         output: Floats = request.get_output_tensor().data
         return output
+
+    def seal(self) -> None:
+        """From now on, read and write no file, whatever shapes come."""
+        self._in_memory = self._core.read_model(self._folder / "network.xml")
+        del self._config["CACHE_DIR"]
 
     def _use_int8(self, name: str, is_asked_for: bool) -> None:
         def quantize(draft: Path) -> None:
@@ -81,19 +88,24 @@ class OpenVinoRuntime:
 
         # Processors round differently, so each kind is checked by itself.
         processor = self._core.get_property("CPU", "FULL_DEVICE_NAME")
-        folder = _cached(f"{self._folder.name} int8 {processor}", quantize)
+        folder = cached(f"{self._folder.name} int8 {processor}", quantize)
         if is_asked_for or json.loads((folder / "error.json").read_bytes()) <= _TOLERATED_ERROR:
             self._folder, self.precision = folder, "int8"
 
     def _compile(self, shape: tuple[int, ...] | None) -> ov.InferRequest:
-        network = self._core.read_model(self._folder / "network.xml")
+        lock: AbstractContextManager[object]
+        if self._in_memory:
+            network, lock = self._in_memory.clone(), nullcontext()
+        else:
+            network = self._core.read_model(self._folder / "network.xml")
+            lock = FileLock(self._folder.with_suffix(".lock"))
         if shape:
             network.reshape(ov.PartialShape(list(shape)))
-        with FileLock(self._folder.with_suffix(".lock")):
+        with lock:
             return self._core.compile_model(network, "CPU", self._config).create_infer_request()
 
 
-def _cached(key: str, fill: Callable[[Path], None]) -> Path:
+def cached(key: str, fill: Callable[[Path], None]) -> Path:
     """Return the key's folder, which one process fills, whole, while any others wait."""
     folder = cache_folder("openvino") / hashlib.sha256(key.encode()).hexdigest()[:24]
     if not folder.is_dir():
@@ -107,7 +119,7 @@ def _cached(key: str, fill: Callable[[Path], None]) -> Path:
 
 def _converted(model: Model) -> Path:
     key = f"{_CACHE_VERSION} {ov.get_version()} {model.fingerprint}"
-    return _cached(key, functools.partial(_convert, model))
+    return cached(key, functools.partial(_convert, model))
 
 
 def _convert(model: Model, folder: Path) -> None:

@@ -16,7 +16,7 @@ from gaze_search.detectors.vocabulary import COMMON_NAMES, tokens_of
 
 # Chosen and fitted on the tuning half of COCO photos, as docs/detectors.md describes.
 _PROMPT = "a photo of a "
-_RELIABILITY = Reliability(slope=1.6, offset=3.4, hint=0.03)
+_RELIABILITY = Reliability(slope=1.92, offset=4.5, hint=0.03)
 _EXAMPLE_OFFSET = -2.7
 """In logits: any two pictures are more alike than a picture and its name."""
 

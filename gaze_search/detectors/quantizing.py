@@ -35,6 +35,7 @@ def sample_glimpses(seed: int = 0) -> list[Pixels]:
 
 def quantized(network: ov.Model, inputs: Sequence[Any]) -> ov.Model:
     """Return the network in eight bits, all but its last layers."""
+    logging.getLogger("torch.utils.cpp_extension").disabled = True  # It misses CUDA, on import.
     import nncf
 
     nncf.set_log_level(logging.ERROR)

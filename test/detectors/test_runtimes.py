@@ -1,6 +1,7 @@
 """The tolerances are those that docs/detectors.md states."""
 
 import json
+import platform
 import subprocess
 import sys
 from pathlib import Path
@@ -85,20 +86,43 @@ def test_each_yolo_generation_gives_its_own_boxes_for_custom_classes(name, tmp_p
     for _ in range(60):  # Fits the batch norms, without which every score is the same.
         network(batch[..., 100:228, 100:228])
     torch.save({"model": network.eval(), "train_args": {}}, tmp_path / "custom.pt")
+    network.end2end = False
     with torch.no_grad():
         own = network(batch)[0]
     own = (own[0] if isinstance(own, tuple) else own)[0].numpy()
-    if network.model[-1].end2end:
-        box, score = own[0, :4], own[0, 4]
-    else:
-        x, y, w, h, *best = own[:6, own[4:6].max(axis=0).argmax()]
-        box, score = (x - w / 2, y - h / 2, x + w / 2, y + h / 2), max(best)
+    x, y, w, h, *best = own[:6, own[4:6].max(axis=0).argmax()]
+    box, score = (x - w / 2, y - h / 2, x + w / 2, y + h / 2), max(best)
 
     detector = load_detector(Settings(detector=str(tmp_path / "custom.pt"), precision="f32"))
     boxes, scores = detector.detect(IMAGES)
     assert detector.classes == ("nut", "bolt")
     assert scores.max() == pytest.approx(score, rel=0.01)
     assert abs(boxes[0] - box).max(axis=1).min() < 0.5
+
+
+def test_a_grey_network_with_a_coarse_stride_takes_every_glimpse(tmp_path):
+    from ultralytics.nn.tasks import DetectionModel
+
+    network = DetectionModel("yolov8n-p6.yaml", ch=1, nc=2, verbose=False)
+    torch.save({"model": network.eval(), "train_args": {}}, tmp_path / "grey.pt")
+    boxes, _ = proposals(tmp_path / "grey.pt", precision="f16")
+    assert len(boxes) == sum((320 // stride) * (448 // stride) for stride in (8, 16, 32, 64))
+
+
+def test_eight_bits_are_used_only_where_they_keep_the_scores(weights, tmp_path):
+    def precision(model, **settings):
+        return load_detector(
+            Settings(detector=str(model), device="cpu", **settings)
+        ).runtime.precision
+
+    assert precision(weights) == ("int8" if platform.machine() == "x86_64" else "f16")
+    assert precision(weights, preset="pred") == "f16"
+    # A network that sees nothing in the sample photos cannot be checked on them.
+    blind = torch.load(weights, weights_only=False)
+    for branch in blind["model"].model[-1].cv3:
+        branch[-1].bias.data -= 20
+    torch.save(blind, tmp_path / "blind.pt")
+    assert precision(tmp_path / "blind.pt") == "f16"
 
 
 _WATCHED = """

@@ -27,13 +27,13 @@ def own_detector(settings: Settings) -> NetworkDetector:
         settings.detector,
         runtime=settings.runtime,
         device=settings.device,
-        precision=settings.precision,
+        precision=settings.arithmetic(),
         threads=settings.threads,
     )
     return _loaded(needed, find_model(settings.detector).fingerprint)
 
 
-@functools.lru_cache(1)
+@functools.lru_cache(2)  # One for each precision that `auto` stands for.
 def _loaded(settings: Settings, fingerprint: str) -> NetworkDetector:
     return load_detector(settings)
 
