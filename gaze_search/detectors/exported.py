@@ -3,6 +3,7 @@
 import ast
 import hashlib
 import math
+import re
 from pathlib import Path
 from typing import Any
 
@@ -13,17 +14,14 @@ import yaml
 
 from gaze_search.core.arrays import Floats, Pixels
 from gaze_search.core.crops import render, whole_crop
-from gaze_search.core.glimpse import Crop, view_of
+from gaze_search.core.glimpse import view_of
 from gaze_search.core.observer import Reliability
 from gaze_search.detectors.model import Traits
 from gaze_search.detectors.openvino_runtime import cpu_config
+from gaze_search.detectors.tiling import read_within
 from gaze_search.errors import ModelError, first_line
 
 _AGAIN = "export it again with `yolo export`, or give its .pt file"
-_LEAST_SCALE = 0.75
-"""A glimpse that a static export would shrink more than this is also read in tiles."""
-_TILE_OVERLAP = 0.25
-_EDGE_PIXELS = 2.5
 
 
 class ExportRuntime:
@@ -48,10 +46,13 @@ class ExportRuntime:
             raise ModelError(
                 f"{path} lacks Ultralytics' metadata ({first_line(error)}); {_AGAIN}"
             ) from error
-        kind = f"{metadata.get('task')} {metadata.get('head')} {metadata.get('description')}"
-        if metadata.get("task") not in ("detect", "segment", "pose") or "rtdetr" in kind.lower():
+        task = str(metadata.get("task")).lower()
+        if re.search("rt-?detr", f"{metadata.get('head')} {metadata.get('description')}", re.I):
+            task = "RT-DETR"
+        if task not in ("detect", "segment", "pose"):
             raise ModelError(
-                f"{path} gives no upright YOLO boxes; give a detection, segmentation or pose model"
+                f"{path} is of the kind {task!r}, which gives no upright YOLO boxes; "
+                "give a detection, segmentation or pose model"
             )
         output = _unfiltered(network, path) if is_filtered else network.get_results()[0]
         network = ov.Model([output], network.get_parameters())  # Without masks, too.
@@ -72,35 +73,16 @@ class ExportRuntime:
 
     def run(self, images: Pixels) -> Floats:
         """Return (images, 4 + classes, proposals)."""
-        return np.stack([self._of_glimpse(image) for image in images])
+        width, height = self._width or images.shape[2], self._height or images.shape[1]
+        return np.stack([read_within(image, width, height, self._proposals) for image in images])
 
-    def _of_glimpse(self, image: Pixels) -> Floats:
+    def _proposals(self, image: Pixels) -> Floats:
         view = view_of(image)
         width, height = (
             fixed or self._stride * math.ceil(side / self._stride)
             for fixed, side in zip((self._width, self._height), view, strict=True)
         )
-        # Never enlarged: the search weighs an object by its size in the glimpse.
-        scale = min(width / view.width, height / view.height, 1)
-        crops = [whole_crop(view, int(scale * max(view)))]
-        if scale < _LEAST_SCALE:
-            crops += [
-                Crop(left, top, right, bottom, right - left, bottom - top)
-                for top, bottom in _spans(view.height, height)
-                for left, right in _spans(view.width, width)
-            ]
-        parts = []
-        for crop in crops:
-            proposals = self._proposals(render(image, (crop,), width, height)[0])
-            # What a tile's edge cuts is whole in another tile, or in the whole.
-            is_inner = np.not_equal(crop[:4], (0, 0, *view))
-            margins = np.vstack([proposals[:2], [[crop.width], [crop.height]] - proposals[2:4]])
-            proposals[4:, (margins[is_inner] < _EDGE_PIXELS).any(axis=0)] = 0
-            proposals[:4] = proposals[:4] / crop.magnification + np.tile(crop[:2], 2)[:, None]
-            parts.append(proposals)
-        return np.hstack(parts)
-
-    def _proposals(self, image: Pixels) -> Floats:
+        image = render(image, (whole_crop(view, max(view)),), width, height)[0]
         output = self._output(image)[: 4 + len(self.traits.classes)].astype(np.float32)
         if not self._has_corners:
             middles, halves = output[:2], output[2:4] / 2
@@ -134,9 +116,3 @@ def _metadata(path: Path, network: ov.Model) -> dict[str, Any]:
         if network.has_rt_info(["framework", key])
         for text in [network.get_rt_info(["framework", key]).astype(str)]
     }
-
-
-def _spans(length: int, side: int) -> list[tuple[int, int]]:
-    spare = max(length - side, 0)
-    starts = np.linspace(0, spare, math.ceil(spare / (side * (1 - _TILE_OVERLAP))) + 1)
-    return [(round(start), min(round(start) + side, length)) for start in starts]

@@ -42,7 +42,7 @@ class Network:
 
 
 class Lexicon(NamedTuple):
-    """What an open-vocabulary network needs to turn names into queries."""
+    """How an open-vocabulary network takes names, examples and images."""
 
     queries: Floats
     """(classes, n): those of the classes that it starts with."""
@@ -53,6 +53,8 @@ class Lexicon(NamedTuple):
     """What goes before a name."""
     example_part: str
     """The part whose last output is the query for an image as a whole; empty if there is none."""
+    max_side: int = 0
+    """Of an image, in pixels; 0 is no limit."""
 
 
 @dataclass(frozen=True)

@@ -98,7 +98,9 @@ def _proposals(head: Any, inputs: list[torch.Tensor], *more: torch.Tensor) -> to
 
 def load_network(path: Path) -> OpenNetwork:
     """Load a checkpoint, and the text encoder that it was trained with."""
-    model = load_checkpoint(str(path))[0].fuse(verbose=False)
+    model = load_checkpoint(str(path))[0]
+    model.end2end = False  # As Ultralytics' own prediction does.
+    model = model.fuse(verbose=False)
     model.clip_model = None
     head = model.model[-1]
     head.export = head.dynamic = head.xyxy = True

@@ -18,7 +18,7 @@ from gaze_search.detectors.model import Lexicon, OpenModel, Traits
 from gaze_search.detectors.openvino_runtime import cached, cpu_config
 from gaze_search.errors import ModelError, first_line
 
-_CACHE_VERSION = 3
+_CACHE_VERSION = 4
 """Raise it when a family's parts change what they compute."""
 _log = logging.getLogger(__name__)
 

@@ -37,36 +37,31 @@ class _Image(torch.nn.Module):
     """Reads a small image as the top left corner of one of the size that it was trained on.
 
     Shrinking the position embeddings to the image, as Transformers does, finds a third as much
-    in an overview. They are only ever stretched, for a larger image.
+    in an overview. Stretching them makes boxes too small, so it takes no larger image.
     """
 
     def __init__(self, model: Any, towers: Any, scaling: Scaling) -> None:
         super().__init__()
         self.scaling, self.tower, self.norm = scaling, towers.vision_model, model.layer_norm
         self.box_head, self.class_head = model.box_head, model.class_head
-        self.patch = model.config.vision_config.patch_size
-        self.side = model.config.vision_config.image_size // self.patch
+        self.pixels = model.config.vision_config.image_size
+        self.side = self.pixels // model.config.vision_config.patch_size
+        bias = model.compute_box_bias(self.side, self.side)
+        self.box_bias = torch.nn.Buffer(bias.view(self.side, self.side, 4))
 
     def forward(self, images: torch.Tensor, queries: torch.Tensor) -> tuple[torch.Tensor, ...]:
         embeddings = self.tower.embeddings
         patches = embeddings.patch_embedding(self.scaling(images)).permute(0, 2, 3, 1)
-        down, rows = self._axis(patches.shape[1], images.device)
-        across, columns = self._axis(patches.shape[2], images.device)
         positions = embeddings.position_embedding.weight
-        grid = (down @ positions[1:].view(self.side, -1)).view(-1, self.side, positions.shape[1])
-        tokens = (patches + across @ grid).flatten(1, 2)
+        grid = positions[1:].view(self.side, self.side, -1)
+        tokens = (patches + grid[: patches.shape[1], : patches.shape[2]]).flatten(1, 2)
         first = (embeddings.class_embedding + positions[0]).expand(images.shape[0], 1, -1)
         tokens = self.tower.pre_layernorm(torch.cat([first, tokens], 1))
         tokens = self.tower.post_layernorm(self.tower.encoder(inputs_embeds=tokens)[0])
         features = self.norm(tokens[:, 1:] * tokens[:, :1])
 
-        # Each box starts from its own patch: its far corner, and its size.
-        ones = torch.ones_like(patches[0, ..., 0])
-        start = [ones.cumsum(1) / columns, ones.cumsum(0) / rows, ones / columns, ones / rows]
-        shares = torch.stack(start, -1).view(-1, 4)
-        bias = torch.log(shares + 1e-4) - torch.log(1 - shares + 1e-4)
-        boxes = (self.box_head(features) + bias).sigmoid()
-        boxes = corners(boxes, columns * self.patch, rows * self.patch)
+        bias = self.box_bias[: patches.shape[1], : patches.shape[2]].flatten(0, 1)
+        boxes = corners((self.box_head(features) + bias).sigmoid(), self.pixels, self.pixels)
 
         head = self.class_head
         looks = functional.normalize(head.dense0(features), dim=-1)
@@ -74,14 +69,6 @@ class _Image(torch.nn.Module):
         logits = likeness * (head.elu(head.logit_scale(features)) + 1) + queries[:, -1]
         proposals = torch.cat([boxes, logits.sigmoid().transpose(1, 2)], 1)
         return proposals, _query_of_whole(images, boxes, looks, logits)
-
-    def _axis(self, count: int, device: torch.device) -> tuple[torch.Tensor, Any]:
-        """Return the weights (count, side) of the trained positions, and the patches they span."""
-        # A tensor, so that a trace holds for images on both sides of the trained size.
-        span: Any = torch.as_tensor(count).clamp(min=self.side)
-        identity = torch.eye(self.side, device=device)[None, None]
-        weights = functional.interpolate(identity, (span, self.side), mode="bicubic")
-        return weights[0, 0, :count], span
 
 
 def _query_of_whole(
@@ -113,5 +100,5 @@ def load_network(folder: Path) -> OpenNetwork:
     return OpenNetwork(
         {"image": image, "text": text},
         Network(image, COMMON_NAMES, _RELIABILITY).traits(),
-        Lexicon(queries.numpy(), tokenizer, max_tokens, _PROMPT, example_part="image"),
+        Lexicon(queries.numpy(), tokenizer, max_tokens, _PROMPT, "image", image.pixels),
     )

@@ -11,6 +11,7 @@ from gaze_search.core.crops import STRIDE, render, whole_crop
 from gaze_search.core.glimpse import view_of
 from gaze_search.core.targets import MAX_TARGETS, OPEN_WAY_OUT
 from gaze_search.detectors.model import Lexicon, Traits
+from gaze_search.detectors.tiling import read_within
 from gaze_search.errors import TargetError
 
 _COCO = (
@@ -68,7 +69,15 @@ class Vocabulary:
 
     def run(self, images: Pixels) -> Floats:
         """Return (images, 4 + classes, proposals)."""
-        return self._parts.run("image", images, self._queries)[0]
+        side = STRIDE * (self._parts.lexicon.max_side // STRIDE)
+        if not side or max(images.shape[1:3]) <= side:
+            return self._proposals(images)
+        return np.stack(
+            [
+                read_within(image, side, side, lambda tile: self._proposals(tile[None])[0])
+                for image in images
+            ]
+        )
 
     def learn(self, name: str, example: Pixels | None = None) -> None:
         """Do as `OpenDetector` says."""
@@ -82,6 +91,9 @@ class Vocabulary:
             self._queries[self.classes.index(name)] = self._examples[name]
         if name in self._learnt:
             self._learnt[name] = self._learnt.pop(name)
+
+    def _proposals(self, images: Pixels) -> Floats:
+        return self._parts.run("image", images, self._queries)[0]
 
     def _add(self, name: str, query: Floats) -> None:
         if len(self._learnt) < MAX_TARGETS:

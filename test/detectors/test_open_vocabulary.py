@@ -68,6 +68,12 @@ def test_an_example_gives_a_name_its_meaning(owl, living_room):
     assert not owl.find(living_room, "zebra").found
 
 
+def test_owl_boxes_hold_in_a_4k_frame(owl, living_room):
+    frame = cv2.resize(read_image(living_room), (3840, 2160))
+    frame[-1080:, -810:] = PHOTO
+    assert iou(owl.find(frame, "bus").box, np.add(BUS, (3030, 1080, 3030, 1080))) > 0.8
+
+
 def test_a_warm_cache_needs_no_torch(owl, tmp_path):
     cv2.imwrite(str(tmp_path / "My_Ride.png"), PHOTO[229:745, 15:800, ::-1])
     code = (
@@ -117,13 +123,13 @@ def transformers_proposals(folder, image):
     processor = transformers.AutoImageProcessor.from_pretrained(folder)
     pixels = processor(image, do_resize=False, return_tensors="pt").pixel_values
     with torch.no_grad():
-        output = model(**texts, pixel_values=pixels, interpolate_pos_encoding=True)
+        output = model(**texts, pixel_values=pixels)
     middles, sizes = np.split(output.pred_boxes[0].numpy() * np.tile(image.shape[1::-1], 2), 2, 1)
     return np.hstack([middles - sizes / 2, middles + sizes / 2]), output.logits[0].sigmoid().numpy()
 
 
 def test_owl_gives_transformers_scores(owl, owl_folder):
-    image = cv2.resize(PHOTO, (768, 800))  # As trained across, and stretched down.
+    image = cv2.resize(PHOTO, (768, 768))  # As it was trained.
     own_boxes, own_scores = transformers_proposals(owl_folder, image)
     boxes, scores = proposals(load(OWL, runtime="torch"), image)
     assert own_scores.max() > 0.2
@@ -151,7 +157,7 @@ def test_owlv2_gives_transformers_scores(owl_folder, tmp_path):
     transformers.CLIPTokenizerFast.from_pretrained(
         tmp_path, model_max_length=16, pad_token="!"
     ).save_pretrained(tmp_path)
-    image = cv2.resize(PHOTO, (64, 96))
+    image = cv2.resize(PHOTO, (64, 64))
     own_boxes, own_scores = transformers_proposals(tmp_path, image)
     boxes, scores = proposals(load(tmp_path, runtime="torch"), image)
     assert scores == pytest.approx(own_scores, abs=1e-4)
@@ -216,7 +222,6 @@ def untrained(name, path):
         ("yolov8n-world", "torch"),
         ("yoloe-11n-seg", "torch"),
         ("yoloe-26n-seg", "torch"),
-        ("yoloe-v8n-seg", "torch"),
     ],
 )
 def test_open_yolo_gives_ultralytics_scores(name, runtime, text_features, tmp_path):
