@@ -2,6 +2,7 @@
 
 import importlib.util
 import logging
+import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -12,6 +13,7 @@ import numpy as np
 
 from gaze_search.bench.methods import Method, Ours, make_peer
 from gaze_search.bench.references import plain_foveate, plain_kaplan
+from gaze_search.bench.speed_files import time_files
 from gaze_search.bench.table import Row
 from gaze_search.bench.timing import compared, frame_row
 from gaze_search.calibration_file import load_sensor
@@ -23,40 +25,59 @@ from gaze_search.core.loop import SearchLoop
 from gaze_search.core.observation import COLUMNS, ROWS
 from gaze_search.detectors.loading import NetworkDetector, load_detector
 from gaze_search.detectors.weights import is_yolo
+from gaze_search.errors import SettingError
 from gaze_search.samples import sample_photo
 from gaze_search.settings import Settings
 
-_SIZES = ((640, 480), (1680, 1050), (1920, 1080), (3840, 2160))
+_WIDEST_PEER = 3840
 _PAPER_SIZE = (1680, 1050)
 _log = logging.getLogger(__name__)
 
 
-def run_speed(settings: Settings, photo: Path | None, rounds: int) -> Iterator[Row]:
-    """Yield the times of the parts, of searches at several frame sizes, and of the nodes."""
-    image = read_image(photo or sample_photo())
-    frames = {size: np.asarray(cv2.resize(image, size), np.uint8) for size in _SIZES}
-    detector = load_detector(settings)
-    targets = list(detector.classes[:: max(len(detector.classes) // 10, 1)])
-    yield from _parts(frames[_PAPER_SIZE], settings, rounds)
-    for frame in frames.values():
-        yield from _searches(frame, targets, settings, detector, rounds)
-    nested = SearchLoop(replace(settings, planner="base", fovea="multiscale"), detector)
-    looks = [
-        nested.search(frames[_PAPER_SIZE], targets[0]).fixations for _ in range(rounds // 4 + 2)
-    ]
-    fixation_ms = float(np.median([look.ms for search in looks[1:] for look in search]))
-    yield frame_row("base-multiscale", frames[_PAPER_SIZE], 7 * fixation_ms) | {
-        "fixation_ms": fixation_ms
-    }
-    if importlib.util.find_spec("rclpy") is None:
-        _log.warning("rclpy is missing, so the nodes are not timed")
-        return
-    from gaze_search.bench.speed_nodes import time_camera, time_searches
+def run_speed(
+    settings: Settings,
+    photo: Path | None,
+    rounds: int,
+    sizes: Sequence[tuple[int, int]],
+    classes: int | None = None,
+) -> Iterator[Row]:
+    """Yield the times of the parts, and of searches at each size through each interface.
 
-    loop = SearchLoop(settings, detector, sensor=load_sensor(settings, detector))
-    for size in ((640, 480), (1920, 1080)):
-        yield from time_searches(frames[size], targets, loop, rounds)
-    yield from time_camera(frames[1920, 1080], targets[-1], settings, rounds)
+    With `classes`, a YOLO is first widened to that many.
+    """
+    image, detector = read_image(photo or sample_photo()), load_detector(settings)
+    targets = list(detector.classes[:: max(len(detector.classes) // 10, 1)])
+    has_ros = importlib.util.find_spec("rclpy") is not None
+    if has_ros:
+        from gaze_search.bench.speed_nodes import time_camera, time_searches
+    else:
+        _log.warning("rclpy is missing, so the nodes are not timed")
+
+    def scaled(size: tuple[int, int]) -> Pixels:
+        return np.asarray(cv2.resize(image, size), np.uint8)
+
+    yield from _parts(scaled(_PAPER_SIZE), settings, rounds)
+    with tempfile.TemporaryDirectory() as scratch:
+        if classes:
+            settings = _widened(settings, classes, Path(scratch, "wide.pt"))
+            detector = load_detector(settings)
+        loop = SearchLoop(settings, detector, sensor=load_sensor(settings, detector))
+        for frame in map(scaled, sizes):
+            yield from _searches(frame, targets, settings, detector, rounds)
+            yield from time_files(frame, targets, loop, rounds)
+            if has_ros:
+                yield from time_searches(frame, targets, loop, rounds)
+        if has_ros:
+            yield from time_camera(scaled((1920, 1080)), targets[-1], settings, rounds)
+
+
+def _widened(settings: Settings, classes: int, path: Path) -> Settings:
+    if not is_yolo(settings.detector):
+        raise SettingError("--classes needs an Ultralytics checkpoint as the detector")
+    from gaze_search.detectors.widening import save_widened
+
+    save_widened(settings.detector, classes, path)
+    return replace(settings, detector=str(path))
 
 
 def _parts(frame: Pixels, settings: Settings, rounds: int) -> Iterator[Row]:
@@ -88,9 +109,9 @@ def _searches(
 ) -> Iterator[Row]:
     methods: list[Method] = [Ours(settings, detector)]
     if is_yolo(settings.detector):
-        names = dict.fromkeys(("full-640", "full-640-openvino", f"full-{frame.shape[1]}-openvino"))
         shape = frame.shape[0], frame.shape[1]
-        methods += [make_peer(name, settings, detector, shape) for name in names]
+        name = f"full-{min(max(shape), _WIDEST_PEER)}-openvino"
+        methods.append(make_peer(name, settings, detector, shape))
     runs = [
         [method.search(frame, targets, settings.needed_confidence()) for method in methods]
         for _ in range(rounds // 4 + 1)

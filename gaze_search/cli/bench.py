@@ -7,7 +7,7 @@ from pathlib import Path
 
 from gaze_search.bench.table import Row, json_line, markdown, write_report
 from gaze_search.cli import bench_search18
-from gaze_search.cli.options import Commands, add_settings, given_settings, positive
+from gaze_search.cli.options import Commands, add_settings, frame_size, given_settings, positive
 from gaze_search.settings import HeadSettings, Settings
 
 
@@ -21,6 +21,17 @@ def add_to(commands: Commands) -> None:
         benchmarks, "speed", "time the parts, searches and nodes", "rounds of timing"
     )
     speed.add_argument("--image", type=Path, help="The photo to scale and search; else a sample.")
+    speed.add_argument(
+        "--sizes",
+        type=frame_size,
+        nargs="+",
+        default=[(640, 480), (1920, 1080), (3840, 2160), (8192, 6144)],
+        metavar="WxH",
+        help="The frames' sizes. Default: from 640x480 to 8192x6144",
+    )
+    speed.add_argument(
+        "--classes", type=positive, metavar="N", help="Widen a YOLO to N classes first."
+    )
     add_settings(speed)
     speed.set_defaults(run=_speed)
 
@@ -83,7 +94,9 @@ def _speed(arguments: argparse.Namespace) -> int:
     from gaze_search.bench.speed import run_speed
 
     settings = Settings(**given_settings(arguments))
-    return _print(arguments, settings, run_speed(settings, arguments.image, arguments.limit or 20))
+    rounds = arguments.limit or 20
+    rows = run_speed(settings, arguments.image, rounds, arguments.sizes, arguments.classes)
+    return _print(arguments, settings, rows)
 
 
 def _head(arguments: argparse.Namespace) -> int:

@@ -1,11 +1,10 @@
 """`gaze-search calibrate`"""
 
 import argparse
-import re
 from pathlib import Path
 
 from gaze_search.bench.table import print_rows
-from gaze_search.cli.options import Commands, add_settings, given_settings, positive
+from gaze_search.cli.options import Commands, add_settings, frame_size, given_settings, positive
 from gaze_search.cli.scanpath_options import add_jobs
 from gaze_search.errors import CalibrationError, SettingError
 from gaze_search.settings import Settings
@@ -27,7 +26,7 @@ def add_to(commands: Commands) -> None:
     )
     parser.add_argument(
         "--size",
-        type=_size,
+        type=frame_size,
         default="1680x1050",
         metavar="WxH",
         help="The size of the frames that you will search. Default: 1680x1050",
@@ -50,13 +49,6 @@ def add_to(commands: Commands) -> None:
     add_jobs(parser)
     add_settings(parser, omit=_UNUSED)
     parser.set_defaults(run=_run)
-
-
-def _size(text: str) -> tuple[int, int]:
-    match = re.fullmatch(r"(\d+)[xX×](\d+)", text)
-    if not match or not all(64 <= int(side) <= 8192 for side in match.groups()):
-        raise argparse.ArgumentTypeError(f"{text!r} is not WIDTHxHEIGHT, each from 64 to 8192")
-    return int(match[1]), int(match[2])
 
 
 def _run(arguments: argparse.Namespace) -> int:

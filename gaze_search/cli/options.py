@@ -1,6 +1,7 @@
 """Command-line options, made from the declared settings."""
 
 import argparse
+import re
 from collections.abc import Sequence
 from dataclasses import fields
 from typing import Any, TypeAlias
@@ -52,3 +53,11 @@ def positive(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1 up")
     return int(text)
+
+
+def frame_size(text: str) -> tuple[int, int]:
+    """Parse a width and a height."""
+    match = re.fullmatch(r"(\d+)[xX×](\d+)", text)
+    if not match or not all(64 <= int(side) <= 8192 for side in match.groups()):
+        raise argparse.ArgumentTypeError(f"{text!r} is not WIDTHxHEIGHT, each from 64 to 8192")
+    return int(match[1]), int(match[2])

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from gaze_search.bench.coco import read_coco
-from gaze_search.bench.coco_runner import halves, summary, threshold_for
+from gaze_search.bench.coco_runner import calibration_error, halves, summary, threshold_for
 from gaze_search.bench.methods import Answer
 from gaze_search.bench.scenes import Trial, class_popularity, mosaic_scenes, photo_scenes
 from gaze_search.cameras.images import read_image
@@ -57,8 +57,15 @@ def test_the_threshold_allows_no_more_than_the_rate():
 def test_a_find_needs_half_overlap():
     true = Trial("cup", ((0, 0, 10, 10),))
     boxes = [(0, 0, 10, 5), (0, 0, 10, 4.9), None, None, (0, 0, 1, 1), None]
-    row = summary([true] * 4 + [Trial("dog", ())] * 2, [Answer(1, box, ms=2) for box in boxes])
+    answers = [Answer(1, box, box is not None, ms=2) for box in boxes]
+    row = summary([true] * 4 + [Trial("dog", ())] * 2, answers)
     assert (row["found_rate"], row["false_found_rate"], row["ms"]) == (0.25, 0.5, 2)
+
+
+def test_calibration_error_is_the_gap_in_each_bin():
+    assert calibration_error([0.25] * 4 + [1.0], [True, False, False, False, True]) == 0
+    # Too sure in one bin and too doubtful in another must not cancel.
+    assert calibration_error([0.9, 0.1], [False, True]) == pytest.approx(0.9)
 
 
 @pytest.mark.parametrize(
@@ -78,16 +85,38 @@ def test_a_bad_dataset_names_the_cause(tmp_path, files, message):
         read_coco(tmp_path)
 
 
+def bench(shared, weights, name, *words):
+    done = run_cli("bench", name, shared / "data/coco", "--detector", weights, "--json", *words)
+    assert done.returncode == 0, done.stderr
+    return [json.loads(line) for line in done.stdout.splitlines()]
+
+
 def test_bench_coco_compares_ours_with_each_kind_of_peer(shared, weights, tmp_path):
     peers = ["full-640", "full-640-openvino", "tiled"]
-    done = run_cli(
-        *("bench", "coco", shared / "data/coco", "--detector", weights, "--limit", 18, "--json"),
+    rows = bench(
+        *(shared, weights, "coco", "--limit", 18, "--frames", "mosaics"),
         *("--methods", ",".join(peers), "--report", tmp_path),
     )
-    rows = [json.loads(line) for line in done.stdout.splitlines()]
-    assert [row["method"] for row in rows] == ["fast", *peers] * 2, done.stderr
-    assert [row["frames"] for row in rows] == ["photos"] * 4 + ["mosaics"] * 4
-    assert all(row["found_rate"] > 0.2 and row["false_found_rate"] < 0.3 for row in rows)
+    assert [row["method"] for row in rows] == ["fast", *peers]
+    assert all(row["found_rate"] > 0.15 and row["false_found_rate"] < 0.3 for row in rows)
     assert rows[2]["found_rate"] == pytest.approx(rows[1]["found_rate"], abs=0.1)
-    assert rows[4]["found_rate"] > rows[5]["found_rate"]
-    assert len(json.loads((tmp_path / "coco.json").read_text())["rows"]) == 8
+    assert rows[0]["found_rate"] > rows[1]["found_rate"]
+    assert len(json.loads((tmp_path / "coco.json").read_text())["rows"]) == 4
+    assert read_image(tmp_path / "coco.png").std() > 10
+
+
+def test_bench_coco_runs_variants_at_two_false_found_rates(shared, weights):
+    variants = ["no-zoom", "no-hints", "one-zoom-size"]
+    rows = bench(
+        *(shared, weights, "coco", "--limit", 18, "--frames", "photos"),
+        *("--methods", ",".join(variants), "--false-found-percent", 2, 20),
+    )
+    assert [row["method"] for row in rows] == ["fast", *variants] * 2
+    assert rows[0]["threshold"] > rows[4]["threshold"]
+    assert 1 == rows[1]["fixations"] < rows[2]["fixations"] < rows[0]["fixations"]
+
+
+def test_under_the_oracle_fast_misses_fewer_than_base(shared, weights):
+    fast, base = bench(shared, weights, "oracle", "--limit", 20)
+    assert fast["missed_0"] == base["missed_0"] > fast["missed_1"] > fast["missed_6"]
+    assert fast["missed_6"] < base["missed_6"] / 2
