@@ -71,9 +71,11 @@ class SearchLoop:
         named = [find_class(settings, target, self.detector.classes) for target in targets]
         opening = self.fovea.look(frame, opening_fixation(view))
         overviews = self.observer.observe_each(opening, [label for label, _ in named])
-        threshold, results = settings.needed_confidence(), []
+        threshold = settings.needed_confidence()
+        results: list[Result] = []
         for (label, name), seen in zip(named, overviews, strict=True):
-            belief_map, glimpse, looks, steps = self.new_map(view), opening, [], []
+            belief_map, glimpse, steps = self.new_map(view), opening, []
+            looks: list[Look] = []
             while True:
                 belief_map.fuse(seen)
                 belief = belief_map.belief(label)

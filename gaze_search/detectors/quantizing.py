@@ -6,15 +6,16 @@ import logging
 from collections.abc import Sequence
 from typing import Any
 
+import cv2
 import numpy as np
 import openvino as ov
 
-from gaze_search.cameras.images import read_image
 from gaze_search.core.arrays import Pixels
 from gaze_search.core.crops import render, square_crop
 from gaze_search.core.glimpse import view_of
 from gaze_search.samples import sample_photo
 
+_PHOTOS = "bus.jpg", "zidane.jpg"
 _GLIMPSES, _SIDE = 64, 256
 _CLEAR_SCORE = 0.1
 _LEAST_CLEAR = 16
@@ -22,7 +23,7 @@ _LEAST_CLEAR = 16
 
 def sample_glimpses(seed: int = 0) -> list[Pixels]:
     """Return random looks, from close zooms to overviews."""
-    photos = [read_image(sample_photo(name)) for name in ("bus.jpg", "zidane.jpg")]
+    photos = [np.asarray(cv2.imread(str(sample_photo(name))))[..., ::-1] for name in _PHOTOS]
     draws = np.random.default_rng(seed).random((_GLIMPSES, 3)).tolist()
     glimpses = []
     for index, (x, y, closeness) in enumerate(draws):

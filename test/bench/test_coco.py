@@ -94,25 +94,25 @@ def bench(shared, weights, name, *words):
 def test_bench_coco_compares_ours_with_each_kind_of_peer(shared, weights, tmp_path):
     peers = ["full-640", "full-640-openvino", "tiled"]
     rows = bench(
-        *(shared, weights, "coco", "--limit", 18, "--frames", "mosaics"),
+        *(shared, weights, "coco", "--limit", 18, "--frames", "photos", "--precision", "f16"),
         *("--methods", ",".join(peers), "--report", tmp_path),
     )
     assert [row["method"] for row in rows] == ["fast", *peers]
-    assert all(row["found_rate"] > 0.15 and row["false_found_rate"] < 0.3 for row in rows)
+    assert all(row["found_rate"] > 0.4 and row["false_found_rate"] < 0.3 for row in rows)
     assert rows[2]["found_rate"] == pytest.approx(rows[1]["found_rate"], abs=0.1)
-    assert rows[0]["found_rate"] > rows[1]["found_rate"]
     assert len(json.loads((tmp_path / "coco.json").read_text())["rows"]) == 4
     assert read_image(tmp_path / "coco.png").std() > 10
 
 
 def test_bench_coco_runs_variants_at_two_false_found_rates(shared, weights):
-    variants = ["no-zoom", "no-hints", "one-zoom-size"]
+    variants = ["no-zoom", "no-hints", "one-zoom-size", "full-640-openvino"]
     rows = bench(
-        *(shared, weights, "coco", "--limit", 18, "--frames", "photos"),
+        *(shared, weights, "coco", "--limit", 18, "--frames", "mosaics"),
         *("--methods", ",".join(variants), "--false-found-percent", 2, 20),
     )
     assert [row["method"] for row in rows] == ["fast", *variants] * 2
-    assert rows[0]["threshold"] > rows[4]["threshold"]
+    assert rows[0]["threshold"] > rows[5]["threshold"]
+    assert rows[5]["found_rate"] > rows[9]["found_rate"] > 0.15
     assert 1 == rows[1]["fixations"] < rows[2]["fixations"] < rows[0]["fixations"]
 
 

@@ -86,7 +86,8 @@ def test_whole_vectors_survive_suppression_and_the_target_counts_where_it_is_sec
     look = scene_with([]), LaplacianFovea(1), Fixation(0, 0), detector
     paper = observe(*look, follows_hints=False).detections
     assert paper.scores == pytest.approx(np.array([[0.05, 0.8, 0.1]]))
-    ours = observe(*look).detections
+    assert observe(*look).detections.labels.tolist() == [0, 0]
+    ours = Observer(detector, True).observe(look[1].look(look[0], look[2]), 0, True).detections
     assert ours.labels.tolist() == [1, 0, 0]
     assert ours.confidence == pytest.approx([0.8, 0.05, 0.005])
 

@@ -38,12 +38,14 @@ class SharedLooks(Observer):
             return Glimpse(view_of(frame), fixation, (), np.empty((0, 0, 0, 3), np.uint8))
         return self._fovea.look(frame, fixation)
 
-    def observe(self, glimpse: Glimpse, target: int) -> Observation:
+    def observe_each(
+        self, glimpse: Glimpse, targets: Sequence[int], all_classes: bool = False
+    ) -> list[Observation]:
         """Return what the glimpse shows, running the detector only the first time."""
         self.requests += 1
         if glimpse.fixation not in self.seen:
-            self.seen[glimpse.fixation] = super().observe(glimpse, target)
-        return self.seen[glimpse.fixation]
+            [self.seen[glimpse.fixation]] = super().observe_each(glimpse, targets, all_classes)
+        return [self.seen[glimpse.fixation]]
 
 
 class HeldOutLoop(SearchLoop):
@@ -69,11 +71,13 @@ class Player:
 
     def __call__(self, trials: Sequence[Trial]) -> dict[str, Any]:
         """Return each preset's `searches` and `next_fixations`, and the `looks` and `passes`."""
-        frame, detector = trials[0].frame(), own_detector(self.settings)
+        frame = trials[0].frame()
         shared: dict[tuple[Fovea, bool], SharedLooks] = {}
         searches, steps = {}, {}
         for preset, sensor in self.presets.items():
-            loop = HeldOutLoop(replace(self.settings, preset=preset), detector, sensor=sensor)
+            settings = replace(self.settings, preset=preset)
+            detector = own_detector(settings)
+            loop = HeldOutLoop(settings, detector, sensor=sensor)
             loop.case = trials[0].case
             sight = loop.fovea, not loop.planner.needs_beta
             loop.fovea = loop.observer = shared.setdefault(sight, SharedLooks(detector, *sight))

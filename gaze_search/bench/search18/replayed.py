@@ -104,8 +104,9 @@ def _coco(root: Path, settings: Settings, limit: int | None) -> Benchmark:
     staged = [(s, trial) for s in scenes.photo_scenes(reporting) for trial in s.trials(popularity)]
 
     def figures(results: Sequence[Result]) -> list[Row]:
-        answers = [Answer(r.confidence, r.box, r.ms, len(r.fixations)) for r in results]
+        answers = [Answer(r.confidence, r.box, r.found, r.ms, len(r.fixations)) for r in results]
         measured = summary([trial for _, trial in staged], answers)
+        del measured["ece"]  # It needs the box of a candidate that was not found, too.
         labels: Row = {"method": settings.preset, "frames": "photos"}
         return [labels | measured | {"threshold": settings.needed_confidence()}]
 
