@@ -14,7 +14,7 @@ setup(
     license=manifest.findtext("license"),
     python_requires=">=3.10",
     packages=find_packages(include=["gaze_search*"]),
-    package_data={"gaze_search": ["py.typed", "data/*", "**/*.html"]},
+    package_data={"": ["py.typed", "data/*", "*.html"]},
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/gaze_search"]),
         ("share/gaze_search", ["package.xml"]),

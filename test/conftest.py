@@ -13,6 +13,7 @@ os.environ["ROS_DOMAIN_ID"] = str(20 + os.getpid() % 80)
 os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.register_profile("deep", settings.get_profile("seeded"), max_examples=2000)
 settings.load_profile("seeded")
 
 

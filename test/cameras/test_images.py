@@ -84,11 +84,12 @@ def test_arrays_of_other_kinds_give_the_same_frame(convert):
         (None, "no such file"),
         (b"", "not an image"),
         (b"<html>", "not an image"),
+        (b"%!PS-Adobe-3.0 EPSF-3.0\n%%BoundingBox: 0 0 9 9\n", "not an image"),
         (BUS_PHOTO.read_bytes()[:20000], "truncated"),
         (b"P5 12000 12000 255 ", "128 megapixels"),
-        (b"P5 90000 90000 255 ", "exceeds limit"),
+        (b"P5 90000 90000 255 ", "128 megapixels"),
     ],
-    ids=["missing", "empty", "text", "cut", "large", "huge"],
+    ids=["missing", "empty", "text", "postscript", "cut", "large", "huge"],
 )
 def test_a_bad_file_is_named_with_its_cause(tmp_path, content, message):
     if content is not None:

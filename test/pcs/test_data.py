@@ -134,7 +134,7 @@ def test_all_faults_are_listed_at_once_and_can_be_skipped(toy, tmp_path, pcs):
     rows = "0.png,1.png,left\n0.png,no.png,1\n0.png,2.png,maybe\n3.png,1.png,1\n"
     (tmp_path / "p.csv").write_text("left,right,choice\n" + rows)
     pcs("train", tmp_path / "p.csv", "--out", tmp_path / "run", status=2)
-    for fault in ("no.png is missing", "line 4: unknown label 'maybe'", "3.png cannot be read"):
+    for fault in ("no.png is missing", "line 4: unknown label 'maybe'", "3.png: cannot be read"):
         assert fault in pcs.log
     assert len(read_pairs(tmp_path / "p.csv", skip_bad=True)) == 1
 

@@ -1,4 +1,5 @@
 import os
+import shutil
 
 import numpy as np
 import pytest
@@ -7,7 +8,7 @@ from PIL import Image
 
 from gaze_search.errors import DatasetError
 from gaze_search.pcs import runs
-from gaze_search.pcs.evaluation import Gauge
+from gaze_search.pcs.evaluation import Gauge, read_split
 from gaze_search.pcs.survey import View, read_gaze_only, read_pairs
 from gaze_search.pcs.votes import read_votes
 
@@ -62,3 +63,20 @@ def test_a_model_is_as_readable_as_any_file(tmp_path):
     (tmp_path / "plain").touch()
     runs.write_tensors(tmp_path / "model", {"w": torch.zeros(1)}, {})
     assert os.stat(tmp_path / "model").st_mode == os.stat(tmp_path / "plain").st_mode
+
+
+def test_a_copied_photo_is_never_on_both_sides_of_a_split(toy, quick, pcs, tmp_path):
+    shutil.copytree(toy / "images", tmp_path / "images")
+    for image in list((tmp_path / "images").iterdir()):
+        shutil.copy(image, image.with_name(f"copy-{image.name}"))
+    rows = [row.split(",")[:3] for row in (toy / "pairs.csv").read_text().split()]
+    rows += [[f"copy-{left}", f"copy-{right}", score] for left, right, score in rows[1:]]
+    (tmp_path / "pairs.csv").write_text("\n".join(map(",".join, rows)))
+    pcs("train", tmp_path / "pairs.csv", *quick[1:], "--epochs", 1, "--out", tmp_path / "run")
+    assert "50 images are copies" in pcs.log
+    train, validation, test = (
+        {view.image.read_bytes() for view in part.views} for part in read_split(tmp_path / "run")
+    )
+    assert test.isdisjoint(train | validation)
+    pcs("evaluate", tmp_path / "run", "--pairs", toy / "pairs.csv")
+    assert f"trained on {len(train)} of these images" in pcs.log

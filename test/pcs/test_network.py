@@ -1,5 +1,6 @@
 import json
 import math
+from pathlib import Path
 
 import pytest
 import timm
@@ -85,9 +86,11 @@ def test_tokens_and_maps_are_the_librarys_own_after_a_round_trip(name, tmp_path)
 
 @pytest.mark.parametrize("name", PAPER_BACKBONES)
 def test_the_papers_backbones_go_by_short_names(name, monkeypatch):
-    monkeypatch.setattr(timm, "create_model", lambda full_name, **_: full_name)
-    blueprint, asked_for = load_pretrained(name.upper(), 0)
+    monkeypatch.setattr("gaze_search.pcs.sources.hub_file", Path)
+    monkeypatch.setattr(timm, "create_model", lambda full_name, **options: (full_name, options))
+    blueprint, (asked_for, options) = load_pretrained(name.upper(), 0)
     assert asked_for in timm.list_pretrained()
+    assert options["pretrained_cfg_overlay"]["file"] == f"timm/{asked_for}/model.safetensors"
     assert blueprint.size == (256 if name == "dinov3" else 224)
 
 
