@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 Pixels = NDArray[np.uint8]
 """RGB, (height, width, 3); a batch adds a first axis."""
-Floats = NDArray[np.floating[Any]]
+# Quoted for NumPy 1.21, under which Humble's `ros2 launch` imports this.
+Floats = NDArray["np.floating[Any]"]
 Integers = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 Box = tuple[float, float, float, float]
