@@ -7,6 +7,7 @@ import signal
 import sys
 import threading
 import time
+import warnings
 from collections.abc import Callable
 
 from gaze_search.errors import GazeSearchError, first_line
@@ -67,6 +68,9 @@ def end_promptly_on_signals() -> None:
     def interrupt(*_: object) -> None:
         if not _interrupted.is_set():  # A second Ctrl-C would break the cleaning up.
             _interrupted.set()
+            # Threads, finalisers and pools all complain of having been stopped.
+            sys.unraisablehook = threading.excepthook = lambda _: None
+            warnings.simplefilter("ignore")
             raise KeyboardInterrupt
 
     def watch() -> None:
@@ -81,8 +85,6 @@ def end_promptly_on_signals() -> None:
                 child.kill()
         os._exit(INTERRUPTED)
 
-    complain_of_ignored = sys.unraisablehook
-    sys.unraisablehook = lambda what: None if _interrupted.is_set() else complain_of_ignored(what)
     for number in _SIGNALS:
         if signal.getsignal(number) is not signal.SIG_IGN:  # As for a script's background job.
             signal.signal(number, interrupt)

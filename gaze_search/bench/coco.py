@@ -37,7 +37,7 @@ class Photo:
     @property
     def is_for_tuning(self) -> bool:
         """The one split: even ids are tuned on, odd ids are reported on."""
-        number = int(self.id) if str(self.id).isdecimal() else zlib.crc32(str(self.id).encode())
+        number = self.id if isinstance(self.id, int) else zlib.crc32(self.id.encode())
         return number % 2 == 0
 
 
@@ -77,7 +77,7 @@ def _annotation_file(folder: Path) -> Path:
 
 
 def _parse(document: dict[str, Any], file: Path) -> CocoDataset:
-    names = {str(category["id"]): str(category["name"]) for category in document["categories"]}
+    names = {_id(c["id"]): str(c["name"]).strip() for c in document["categories"]}
     if any(category["name"] in (None, "") for category in document["categories"]):
         raise ValueError("a category has no name")
     if len(names) < len(document["categories"]):
@@ -87,27 +87,33 @@ def _parse(document: dict[str, Any], file: Path) -> CocoDataset:
         x, y, width, height = map(float, record["bbox"])
         if not (math.isfinite(x + y + width + height) and width >= 0 and height >= 0):
             raise ValueError(f"the box {record['bbox']} is not x, y, width, height")
-        name, is_crowd = names[str(record["category_id"])], bool(int(record.get("iscrowd", 0)))
-        annotations[str(record["image_id"])].append(
+        name, is_crowd = names[_id(record["category_id"])], bool(int(record.get("iscrowd", 0)))
+        annotations[_id(record["image_id"])].append(
             Annotation(name, (x, y, x + width, y + height), is_crowd)
         )
-    records = sorted(document["images"], key=lambda image: str(image["id"]).zfill(20))
+    records = sorted(document["images"], key=lambda image: str(_id(image["id"])).zfill(20))
     images = _image_folder(file, [image["file_name"] for image in records])
     photos = tuple(
         Photo(
-            image["id"],
+            _id(image["id"]),
             images / image["file_name"],
             int(image["width"]),
             int(image["height"]),
-            tuple(annotations[str(image["id"])]),
+            tuple(annotations[_id(image["id"])]),
         )
         for image in records
     )
-    if len({str(photo.id) for photo in photos}) < len(photos):
+    if len({photo.id for photo in photos}) < len(photos):
         raise ValueError("two images have the same id, and would share their boxes")
     if flat := [photo.path.name for photo in photos if min(photo.width, photo.height) < 1]:
         raise ValueError(f"{flat[0]} has no width or height")
     return CocoDataset(photos, tuple(names.values()))
+
+
+def _id(value: object) -> int | str:
+    """Tools write one id as 7, "7" or 7.0, and it decides which half a photo is in."""
+    text = str(value).strip()
+    return int(digits) if (digits := text.removesuffix(".0")).isdecimal() else text
 
 
 def _image_folder(file: Path, names: list[str]) -> Path:

@@ -1,6 +1,8 @@
 """The entry point of `gaze-search`."""
 
 import argparse
+import io
+import sys
 from collections.abc import Sequence
 
 from gaze_search import __version__
@@ -28,6 +30,8 @@ def _run(words: Sequence[str] | None) -> int:
         arguments.assignments += rest
     elif rest:
         parser.error(f"unrecognized arguments: {' '.join(rest)}")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A file's name can be any bytes.
     # A caller from Python keeps its own signals, and the nodes need their time to stop the head.
     if words is None and arguments.run is not ros.run:
         end_promptly_on_signals()

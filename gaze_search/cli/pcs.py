@@ -41,7 +41,7 @@ def add_to(commands: Commands) -> None:
 
     score = _task(tasks, "score", "score a folder of photos into a table, a gallery and a map")
     score.add_argument("folder", type=Path, metavar="FOLDER")
-    score.add_argument("--model", type=Path, required=True, metavar="RUN", help="A trained run.")
+    score.add_argument("--model", type=Path, metavar="RUN", help="The --out folder of `pcs train`.")
     score.add_argument(
         "--out", type=Path, default=Path("scores"), metavar="DIR", help="Default: scores"
     )

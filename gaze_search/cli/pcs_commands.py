@@ -76,6 +76,11 @@ def compare(arguments: Namespace) -> None:
 def score(arguments: Namespace) -> int:
     """Score a folder. A photo that cannot be read is named, and makes the status 2."""
     hardware = _hardware(arguments)
+    if not arguments.model:
+        raise SettingError(
+            "no trained model ships; train one on a survey with `gaze-search pcs train`, "
+            "and give its folder as --model"
+        )
 
     from gaze_search.pcs.gallery import photos_to_score, score_photos
     from gaze_search.pcs.scorer import Scorer

@@ -2,25 +2,21 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
-_KEPT_SHARE, _WINDOW_REACH = 0.25, 3
+_KEPT_SHARE = 0.25
 
 
-def egvit_mask(gaze: Tensor, images: int, kind: str) -> Tensor:
+def egvit_mask(gaze: Tensor, images: int) -> Tensor:
     """Return (images, patches, 1): 1 for a patch that is kept, and for every gaze-free image.
 
     Args:
         gaze: (n, grid, grid), for the first n images.
         images: How many images there are in all.
-        kind: "top" or "window".
     """
     flat = gaze.flatten(1)
-    count = max(1, round(_KEPT_SHARE * flat.shape[1])) if kind == "top" else 1
+    count = max(1, round(_KEPT_SHARE * flat.shape[1]))
     kept = torch.zeros_like(flat).scatter(1, flat.topk(count).indices, 1.0)
-    if kind == "window":
-        kept = functional.max_pool2d(kept.view_as(gaze), 2 * _WINDOW_REACH + 1, 1, _WINDOW_REACH)
-    return torch.cat([kept.flatten(1), flat.new_ones(images - len(gaze), flat.shape[1])])[..., None]
+    return torch.cat([kept, flat.new_ones(images - len(gaze), flat.shape[1])])[..., None]
 
 
 def with_patches(tokens: Tensor, patches: Tensor) -> Tensor:

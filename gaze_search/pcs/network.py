@@ -89,7 +89,7 @@ class Network(nn.Module):
             first, tokens, flow = 0, backbone.stem(images), None
         mask = gaze_tokens = None
         if guide is not None and self.settings.mode == "egvit":
-            mask = egvit_mask(guide, len(tokens), self.settings.egvit_mask)
+            mask = egvit_mask(guide, len(tokens))
             unmasked = tokens[:, -mask.shape[1] :]
             tokens = with_patches(tokens, unmasked * mask)
         elif guide is not None:

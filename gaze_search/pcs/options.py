@@ -49,7 +49,6 @@ class Training(Declared):
     )
     split: str = setting("images", "What training and test never share.", choices=SPLITS)
     seed: int = setting(0, "Seeds the heads, the batches and the split.", limits=(0, 2**31 - 1))
-    split_seed: int = setting(-1, "Seeds the split alone; -1 is `seed`.", limits=(-1, 2**31 - 1))
     ties: str = setting(
         "drop", "`keep` adds a third class and the tie loss.", choices=("drop", "keep")
     )
@@ -81,11 +80,6 @@ class Training(Declared):
         "authors",
         "The authors multiply the blocks first to last; `standard` is last to first.",
         choices=("authors", "standard"),
-    )
-    egvit_mask: str = setting(
-        "top",
-        "EGViT keeps the top quarter of patches, or a 7x7 window at the peak.",
-        choices=("top", "window"),
     )
 
     @property

@@ -3,7 +3,7 @@
 import contextlib
 import json
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
 
@@ -69,7 +69,10 @@ def load_model(run: Path) -> Network:
         blueprint = Blueprint(**notes["backbone"])
         with _no_larger_than(weights):
             backbone = Backbone(blueprint, blueprint.build())
-        network = Network(backbone, Training.from_mapping(notes["settings"]))
+        settings = {
+            declared.name: notes["settings"][declared.name] for declared in fields(Training)
+        }
+        network = Network(backbone, Training(**settings))
         network.load_state_dict(weights)
     except Exception as error:  # The libraries raise almost anything for a wrong configuration.
         raise ModelError(

@@ -68,9 +68,7 @@ def split_survey(
     Validation takes the pairs between its own images and training's too, or it would have a
     hundredth of them. Pairs between the test images and the rest are not used.
     """
-    random = np.random.default_rng(
-        settings.seed if settings.split_seed < 0 else settings.split_seed
-    )
+    random = np.random.default_rng(settings.seed)
     pairs = [pair for pair in survey.pairs if pair.choice != TIE or settings.ties == "keep"]
     parts: list[int | None]
     image_parts: dict[Path, int] = {}

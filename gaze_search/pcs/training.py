@@ -160,7 +160,7 @@ def _undamaged(run: Path) -> Iterator[None]:
 
 
 def _check_same(run: Path, stored: dict[str, object], settings: Training, split: Split) -> None:
-    changes = [f"{k} {v}" for k, v in stored.items() if getattr(settings, k, None) != v]
+    changes = [f"{k} {v}" for k, v in stored.items() if getattr(settings, k, v) != v]
     if not changes and read_limited(run / runs.SPLIT, MAX_SPLIT_BYTES) != split.to_json().encode():
         changes = ["other data"]
     if changes:

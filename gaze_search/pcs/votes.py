@@ -74,6 +74,7 @@ def read_votes(path: Path, dataset: str = "") -> tuple[list[Vote], list[str]]:
     if (choices := {vote.choice for vote in votes}) and LEFT not in choices:
         numbers = {_number(label) for label in table["score"]}
         if numbers >= {0, 1} or numbers >= {1, 2}:
+            refuse_faults(faults, skip=True)  # Every `left` may be among them.
             raise DatasetError(
                 f"{path}: the labels are only 0 and 1, or 1 and 2, and here 0 means a tie and 1 "
                 "right; write them as left, right and tie"

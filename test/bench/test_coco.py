@@ -78,6 +78,19 @@ def test_a_bad_dataset_names_the_cause(tmp_path, files, message):
         read_coco(tmp_path)
 
 
+@pytest.mark.parametrize("spelling", [8, "8", 8.0, "008"])
+def test_an_id_however_written_keeps_its_boxes_and_its_half(tmp_path, spelling):
+    (tmp_path / "a.jpg").touch()
+    document = {
+        "images": [{"id": spelling, "file_name": "a.jpg", "width": 9, "height": 9}],
+        "annotations": [{"image_id": 8, "category_id": 1.0, "bbox": [1, 1, 2, 2]}],
+        "categories": [{"id": 1, "name": "cup "}],
+    }
+    (tmp_path / "a.json").write_text(json.dumps(document))
+    (photo,) = read_coco(tmp_path).photos
+    assert (photo.id, photo.is_for_tuning, photo.annotations[0].name) == (8, True, "cup")
+
+
 def test_bench_coco_compares_ours_with_each_kind_of_peer(shared, weights, tmp_path):
     peers = ["full-640", "full-640-openvino", "tiled"]
     done = run_cli(

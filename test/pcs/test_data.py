@@ -168,7 +168,7 @@ def test_a_strict_split_shares_nothing_with_its_test(shared, streets, kind):
     )
     assert test.isdisjoint(train | validation)
     assert set(split.train.pairs).isdisjoint(split.validation.pairs)
-    assert split == split_survey(streets, Training(split=kind, seed=9, split_seed=0), groups)
+    assert split == split_survey(streets, Training(split=kind, seed=0), groups)
     assert split != split_survey(streets, Training(split=kind, seed=9), groups)
     assert Split.from_json(split.to_json()) == split
 

@@ -151,11 +151,10 @@ def test_both_images_of_a_pair_get_the_same_augmentation(toy, tiny_vit, machine,
     assert [a.equal(b), c.equal(d), a.equal(c)] == [True, True, False]
 
 
-def test_egvit_keeps_a_quarter_or_a_window_and_all_of_a_gaze_free_image():
+def test_egvit_keeps_a_quarter_and_all_of_a_gaze_free_image():
     gaze = torch.arange(100.0).view(1, 10, 10)
-    top, window = (egvit_mask(gaze, 2, kind)[..., 0] for kind in ("top", "window"))
+    top = egvit_mask(gaze, 2)[..., 0]
     assert top[0].nonzero().flatten().tolist() == list(range(75, 100))
-    assert window[0].view(10, 10)[6:, 6:].sum() == window[0].sum() == 16
     assert top[1].all()
 
 
