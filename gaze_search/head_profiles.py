@@ -2,6 +2,7 @@
 
 import difflib
 import math
+import os
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
@@ -31,7 +32,7 @@ def load_head(settings: HeadSettings) -> Head:
 def _read(name: str) -> dict[str, Any]:
     shipped = {file.stem: file for file in sorted(config_file("heads").glob("*.yaml"))}
     file = shipped.get(name.lower(), Path(name).expanduser())
-    if not file.is_file():
+    if not os.path.isfile(file):
         raise SettingError(f"no head {name!r}; give a YAML file or one of {', '.join(shipped)}")
     values = read_yaml(file)
     if not isinstance(values, dict):

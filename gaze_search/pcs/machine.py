@@ -55,6 +55,10 @@ class Cluster(Machine):
     def __init__(self, hardware: Hardware) -> None:
         from accelerate import PartialState
 
+        # Each batch has its own number of images. By default torch and oneDNN keep the kernels
+        # of the last 1024 shapes, and scatter them through the heap: gigabytes, for no speed.
+        for name in ("LRU_CACHE_CAPACITY", "ONEDNN_PRIMITIVE_CACHE_CAPACITY"):
+            os.environ.setdefault(name, "16")
         super().__init__(hardware)
         threads = torch.get_num_threads()
         self._state: Any = PartialState(cpu=self.device.type == "cpu", timeout=_PATIENCE)
