@@ -11,15 +11,15 @@ import numpy as np
 
 from gaze_search.core.arrays import Box, Floats
 from gaze_search.errors import DatasetError, first_line
-from gaze_search.files import written_whole
+from gaze_search.files import MIB, parse_json, read_limited, written_whole
 from gaze_search.metrics.frames import check_starts, frame_of_points, in_box, inside, to_scoring
 from gaze_search.metrics.problems import Problem
 
 MAX_LENGTH = 7
 """The fixations of a scanpath that count, the first one included."""
 MAX_FIXATIONS = 1000
-MAX_FILE_BYTES = 500_000_000
-_MAX_COORDINATE = 1e6
+MAX_FILE_BYTES = 200 * MIB
+MAX_COORDINATE = 1e6
 CaseKey = tuple[str, str]
 
 
@@ -70,15 +70,19 @@ class Scanpath:
         return self if hit is None else replace(self, points=self.points[: hit + 1])
 
 
+def read_bytes(path: Path) -> bytes:
+    """Return a file of no more than the limit, or raise a DatasetError."""
+    try:
+        return read_limited(path, MAX_FILE_BYTES)
+    except OSError as error:
+        raise DatasetError(f"{path}: {first_line(error)}; check the file") from error
+
+
 def read_json(path: Path) -> Any:
     """Return a JSON file's content, or raise a DatasetError."""
     try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise DatasetError(f"{path}: over {MAX_FILE_BYTES // 10**6} MB; split it")
-        return json.loads(path.read_bytes())
-    except OSError as error:
-        raise DatasetError(f"{path}: {first_line(error)}; check the path") from error
-    except (ValueError, RecursionError) as error:
+        return parse_json(read_bytes(path))
+    except ValueError as error:
         raise DatasetError(f"{path}: not JSON ({first_line(error)}); save it as JSON") from error
 
 
@@ -151,7 +155,7 @@ def _points(xs: Any, ys: Any) -> Floats:
         raise DatasetError("empty scanpath")
     if len(points) > MAX_FIXATIONS:
         raise DatasetError(f"scanpath of over {MAX_FIXATIONS} fixations")
-    if not (abs(points) < _MAX_COORDINATE).all():
+    if not (abs(points) < MAX_COORDINATE).all():
         raise DatasetError("scanpath with a NaN or infinite coordinate")
     return points
 

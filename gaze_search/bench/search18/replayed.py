@@ -12,7 +12,7 @@ from gaze_search.bench import scenes
 from gaze_search.bench.coco import read_coco
 from gaze_search.bench.coco_runner import halves, shared_classes, summary
 from gaze_search.bench.methods import Answer
-from gaze_search.bench.search18.dataset import read_search18
+from gaze_search.bench.search18.dataset import HELD_OUT, read_search18
 from gaze_search.bench.search18.searches import Search, protocol_rows, score_protocols
 from gaze_search.bench.search18.workers import own_detector
 from gaze_search.bench.table import Row
@@ -21,6 +21,7 @@ from gaze_search.cameras.images import read_image
 from gaze_search.core.arrays import Box, Pixels
 from gaze_search.core.result import Result
 from gaze_search.errors import DatasetError, SettingError
+from gaze_search.files import files_in
 from gaze_search.metrics.problems import log_problems
 from gaze_search.metrics.scoring import Scorer
 from gaze_search.settings import Settings
@@ -79,7 +80,9 @@ def open_benchmark(dataset: str, root: Path, settings: Settings, limit: int | No
 
 
 def _search18(root: Path, settings: Settings, limit: int | None) -> Benchmark:
-    dataset = read_search18(root, own_detector(settings).classes, limit=limit)
+    # The nodes have only the shipped habits, which were fitted on validation images.
+    splits = ("test",) if settings.part("planner") == "human" else HELD_OUT
+    dataset = read_search18(root, own_detector(settings).classes, splits=splits, limit=limit)
     trials, problems = dataset.trials, list(dataset.problems)
     scorer = Scorer(dataset.cases, problems, semantic_maps=dataset.semantic_maps)
     log_problems(problems)
@@ -112,7 +115,7 @@ def _coco(root: Path, settings: Settings, limit: int | None) -> Benchmark:
 def _streets(root: Path, settings: Settings, limit: int | None) -> Benchmark:
     """Return images with no target. With no truth either, the figures describe the scanpaths."""
     folder = root / "images" if (root / "images").is_dir() else root
-    paths = sorted(p for p in folder.rglob("[!.]*") if p.suffix.lower() in IMAGE_SUFFIXES)[:limit]
+    paths = files_in(folder, IMAGE_SUFFIXES)[:limit]
     if not paths:
         raise DatasetError(f"{folder}: no images there; give the dataset's folder")
 
