@@ -103,6 +103,8 @@ class Planner(StageNode):
         self.create_service(Trigger, name, answer)
 
     def _pause(self) -> None:
+        if self._is_paused:
+            return
         self._target = self._target if self._search or not self._classes else ""
         self._is_paused = True
         self._start()

@@ -24,10 +24,13 @@ class Rig:
         self.driver = HeadDriver(self.head, self.joints)
         self.now, self.path, self.commands = 1.0, [np.array(start, float)], []
         self.motion, self.is_blocked, self.reports = None, False, True
+        self.losses = 0
         self.run(0.3)
 
     def send(self, command):
-        if command:
+        if command and self.losses:
+            self.losses -= 1
+        elif command:
             self.commands.append(command)
             self.motion = self.now, self.path[-1], command
 
@@ -67,6 +70,16 @@ def test_no_command_passes_a_limit_however_moves_are_interrupted(name, interrupt
         assert command.goal == rig.head.clamped(command.goal)
         assert command.seconds > 0
         assert 0 < min(command.speeds) <= max(command.speeds) <= rig.head.speed
+
+
+@pytest.mark.parametrize("name", HEADS)
+def test_a_lost_command_is_sent_again(name):
+    rig = Rig(name)
+    rig.losses = 2
+    rig.driver.go(Angles(0.5, 0.2))
+    rig.run(6)
+    assert rig.driver.state == "arrived"
+    assert Angles(*rig.path[-1]).distance(Angles(0.5, 0.2)) <= rig.head.tolerance
 
 
 def test_nothing_is_sent_without_a_goal_or_for_nan():

@@ -12,7 +12,11 @@ from gaze_search.nodes.dds import prepare_ros
 
 
 class Probe:
-    """A node of the test's own, spun in the background."""
+    """A node of the test's own, spun in the background.
+
+    Each pair of processes meets in its own time, seconds apart if a discovery packet is lost. So
+    a test reads only topics that are latched or repeated, and waits for each one by itself.
+    """
 
     def __init__(self, namespace):
         prepare_ros()
@@ -33,6 +37,21 @@ class Probe:
         messages = []
         self.node.create_subscription(kind, topic, lambda m: messages.append(m), quality)
         return messages
+
+    def call(self, kind, name, request=None):
+        """Ask until there is an answer: a server drops one whose client it has yet to discover."""
+        service = self.node.create_client(kind, name)
+        self.wait_for(service.service_is_ready)
+        answers, asked_at = [], 0
+
+        def answer():
+            nonlocal asked_at
+            if time.monotonic() - asked_at > 2:
+                asked_at = time.monotonic()
+                answers.append(service.call_async(request or kind.Request()))
+            return next((future.result() for future in answers if future.done()), None)
+
+        return self.wait_for(answer)
 
     def wait_for(self, condition, seconds=60):
         deadline = time.monotonic() + seconds

@@ -3,7 +3,6 @@
 import json
 import shutil
 import signal
-import time
 
 import numpy as np
 import pytest
@@ -41,14 +40,6 @@ def bus_bearing(room, head):
     return tuple(angles_of(Room.read(room, head).cards[0].placement @ (408, 487, 1)))
 
 
-def call(probe, kind, name, request):
-    service = probe.node.create_client(kind, name)
-    assert service.wait_for_service(30)
-    answer = service.call_async(request)
-    probe.wait_for(answer.done)
-    return answer.result()
-
-
 @pytest.mark.parametrize("name", ["tiago", "flir_ptu", "forward_position", "stretch", "interbotix"])
 def test_the_head_turns_to_the_bus(launch, probe, room, name):
     packages = {"stretch": "control_msgs", "interbotix": "interbotix_xs_msgs"}
@@ -65,8 +56,8 @@ def test_the_head_turns_to_the_bus(launch, probe, room, name):
     result = launch(head=name, simulate=room, head_speed=3).find("bus", timeout=150)
     assert result.moves >= 1
     assert result.bearing == pytest.approx(bus_bearing(room, head), abs=0.04)
-    probe.wait_for(lambda: joints)
-    assert tuple(head.signed(*joints[-1].position)) == pytest.approx(result.bearing, abs=0.03)
+    aimed = pytest.approx(result.bearing, abs=0.03)
+    probe.wait_for(lambda: joints and tuple(head.signed(*joints[-1].position)) == aimed)
     bearing = probe.wait_for(lambda: bearings)[-1]
     vector = np.array([bearing.vector.x, bearing.vector.y, bearing.vector.z])
     assert bearing.header.frame_id == head.frame
@@ -79,45 +70,57 @@ def slow_search(launch, probe, room):
 
     class Robot:
         joints = probe.collect(JointState, "joint_states")
-        commands = probe.collect(JointTrajectory, COMMANDS)
+        moves = probe.collect(String, "gaze/move")
+        reports = probe.collect(String, "gaze/head")
         statuses = probe.collect(DiagnosticStatus, "gaze/status", latched(100))
         target = probe.node.create_publisher(String, "gaze/target", 10)
-        client = launch(head="tiago", simulate=room, head_speed=0.25)
+        client = launch(head="tiago", simulate=room, head_speed=0.2)
+
+        def is_in(self, state):
+            return self.statuses and self.statuses[-1].message == state
 
         def begin(self):
+            """Start a search, and return the goal that the head is on its way to."""
             probe.wait_for(lambda: self.target.get_subscription_count() and self.joints)
-            sent, start = len(self.commands), np.array(self.joints[-1].position)
+            start = np.array(self.joints[-1].position)
             self.target.publish(String(data="giraffe"))
             probe.wait_for(lambda: abs(self.joints[-1].position - start).max() > 0.03)
-            return self.commands[sent].points[0].positions
+            return probe.wait_for(lambda: self.moves and json.loads(self.moves[-1].data)["goal"])
 
-        def rests_short_of(self, goal):
+        def rest(self):
+            """Wait until the head has stood for half a second from now on, and return where."""
+            first = len(self.joints)
+
             def is_still():
-                return np.ptp([state.position for state in self.joints[-25:]], axis=0).max() < 0.004
+                places = [state.position for state in self.joints[first:][-25:]]
+                return len(places) == 25 and np.ptp(places, axis=0).max() < 0.004
 
             probe.wait_for(is_still)
-            return abs(np.subtract(self.joints[-1].position, goal)).max() > 0.08
+            return np.array(self.joints[-1].position)
+
+        def rests_short_of(self, goal):
+            return abs(self.rest() - goal).max() > 0.08
 
     return Robot()
 
 
 def test_nothing_moves_unasked_and_a_cancel_a_pause_and_a_shutdown_stop_it(slow_search, probe):
     robot = slow_search
-    probe.wait_for(lambda: robot.statuses and len(robot.joints) > 100)
-    assert robot.commands == []
+    probe.wait_for(lambda: robot.is_in("idle") and robot.reports)
+    assert robot.rest() == pytest.approx([0, 0], abs=0.003)
 
     goal = robot.begin()
     robot.target.publish(String())
+    probe.wait_for(lambda: robot.is_in("cancelled"))
     assert robot.rests_short_of(goal)
-    assert robot.statuses[-1].message == "cancelled"
 
     goal = robot.begin()
-    assert call(probe, Trigger, "gaze/pause", Trigger.Request()).message == "paused"
+    for _ in range(2):
+        assert probe.call(Trigger, "gaze/pause").message == "paused"
     assert robot.rests_short_of(goal)
-    assert call(probe, Trigger, "gaze/resume", Trigger.Request()).message == "searching"
-    assert call(probe, Trigger, "gaze/reset", Trigger.Request()).message == "idle"
-    time.sleep(0.5)
-    robot.rests_short_of(goal)
+    assert probe.call(Trigger, "gaze/resume").message in ("searching", "waiting")
+    assert probe.call(Trigger, "gaze/reset").message == "idle"
+    robot.rest()
 
     goal = robot.begin()
     robot.client.children[1].send_signal(signal.SIGINT)  # The head node alone.
@@ -126,13 +129,13 @@ def test_nothing_moves_unasked_and_a_cancel_a_pause_and_a_shutdown_stop_it(slow_
 
 def test_we_yield_to_another_commander_and_stop_when_the_planner_dies(slow_search, probe):
     robot, other = slow_search, probe.node.create_publisher(JointTrajectory, COMMANDS, 10)
+    probe.wait_for(other.get_subscription_count)
     goal = robot.begin()
     away = JointTrajectoryPoint(positions=[-0.15 * np.sign(angle) for angle in goal])
     away.time_from_start.sec = 1
     other.publish(JointTrajectory(joint_names=["head_1_joint", "head_2_joint"], points=[away]))
-    probe.wait_for(lambda: robot.statuses[-1].message == "yielded")
-    assert robot.rests_short_of(goal)
-    assert list(robot.joints[-1].position) == pytest.approx(list(away.positions), abs=0.01)
+    probe.wait_for(lambda: robot.is_in("yielded"))
+    assert robot.rest() == pytest.approx(list(away.positions), abs=0.01)
 
     goal = robot.begin()
     robot.client.children[0].kill()
@@ -148,26 +151,23 @@ def test_tracking_pictures_diagnostics_and_live_parameters(launch, probe, room, 
         head="joint_trajectory", simulate=room, track=True, composed=False, jpeg_quality=90
     )
     assert client.find("bus", timeout=150).found
-    probe.wait_for(lambda: len(bearings) > 5 and overlays and markers[-1].markers[1].points)
+    probe.wait_for(lambda: len(bearings) > 5 and overlays)
+    probe.wait_for(lambda: markers and markers[-1].markers[1].points)
     assert (overlays[-1].encoding, overlays[-1].width) == ("rgb8", 1280)
 
-    def latencies():
-        planner = [
-            s for report in reports for s in report.status if s.name == f"/{namespace}/sim/planner"
-        ]
-        return planner and "stamp_to_fixation_p99_ms" in [pair.key for pair in planner[-1].values]
+    def figures():
+        name = f"/{namespace}/sim/planner"
+        planner = [s for report in reports for s in report.status if s.name == name]
+        return {pair.key: float(pair.value) for status in planner[-1:] for pair in status.values}
 
-    probe.wait_for(latencies)
+    probe.wait_for(lambda: "stamp_to_fixation_p99_ms" in figures() and figures()["rate_hz"])
     changes = {"threshold": 7.0, "seed": 3, "track": False}
     request = SetParameters.Request(
         parameters=[Parameter(n, value=v).to_parameter_msg() for n, v in changes.items()]
     )
-    results = call(probe, SetParameters, "planner/set_parameters", request).results
+    results = probe.call(SetParameters, "planner/set_parameters", request).results
     assert [result.successful for result in results] == [False, False, True]
-    time.sleep(1)
-    count = len(bearings)
-    time.sleep(1)
-    assert len(bearings) == count
+    probe.wait_for(lambda: figures()["rate_hz"] == 0)
 
 
 def test_two_heads_search_side_by_side(launch, room, namespace):

@@ -83,11 +83,9 @@ def test_attention_parameters_and_an_unknown_target(launch, probe):
     assert (maps[-1].encoding, grid.shape) == ("32FC1", (20, 32))
     assert grid[9, 16] > 0.7 > 0.01 > grid[19, 0]
 
-    service = probe.node.create_client(DescribeParameters, "planner/describe_parameters")
-    assert service.wait_for_service(30)
-    answer = service.call_async(DescribeParameters.Request(names=["threshold"]))
-    probe.wait_for(lambda: client.find("bus").found and answer.done())
-    assert answer.result().descriptors[0].floating_point_range[0].to_value == 0.99
+    request = DescribeParameters.Request(names=["threshold"])
+    answer = probe.call(DescribeParameters, "planner/describe_parameters", request)
+    assert answer.descriptors[0].floating_point_range[0].to_value == 0.99
 
 
 def test_a_folder_plays_in_lockstep_past_a_broken_file(
@@ -128,10 +126,8 @@ def test_a_bad_launch_ends_with_one_line(weights, namespace, argument, message):
         *("ros", "search", f"source:={BUS_PHOTO}", "target:=bus", f"detector:={weights}"),
         *("composed:=false", f"namespace:={namespace}", argument),
     )
-    (line,) = [
-        line for line in done.stderr.splitlines() if not line.startswith(("[INFO]", "[WARN]"))
-    ]
-    assert done.returncode == 2
+    (line,) = [line for line in done.stderr.splitlines() if line.startswith("gaze-search:")]
+    assert (done.returncode, "Traceback" in done.stderr) == (2, False)
     assert message in line
 
 

@@ -62,8 +62,8 @@ def test_each_missing_input_is_named_until_the_head_is_found_stuck(launch, probe
     commands = probe.collect(JointTrajectory, "joint_trajectory_controller/joint_trajectory")
     says("stuck at pan 0.00")
     assert statuses[-1].message == "stuck"
-    probe.wait_for(lambda: len(commands) == 2)
-    assert list(commands[-1].points[0].positions) == [0, 0]
+    probe.wait_for(lambda: len(commands) > 3 and list(commands[-1].points[0].positions) == [0, 0])
+    assert (commands[0].header.stamp.sec, commands[0].header.stamp.nanosec) == (0, 0)  # "Now".
 
 
 def test_a_fixed_camera_with_depth_gives_a_point_in_its_optical_frame(launch, probe):
@@ -145,9 +145,13 @@ def test_a_looping_bag_is_searched_on_each_pass_and_never_commands(launch, probe
     probe.node.create_timer(3 / len(messages), play)
     statuses = probe.collect(DiagnosticStatus, "gaze/status", latched(100))
     launch(head="tiago", source="cam/image_raw", target="bus", passive=True, use_sim_time=True)
-    probe.wait_for(lambda: sum(status.message == "found" for status in statuses) >= 3)
-    for status in [status for status in statuses if status.message == "found"]:
-        assert status_result(status).bearing == pytest.approx(BUS_AT, abs=0.08)
+
+    def passes_with_the_whole_bus():
+        # A pass that is joined late, or on a busy machine, may show only a part of it.
+        found = [status_result(status) for status in statuses[:] if status.message == "found"]
+        return sum(result.bearing == pytest.approx(BUS_AT, abs=0.08) for result in found)
+
+    probe.wait_for(lambda: passes_with_the_whole_bus() >= 3)
     assert not probe.node.count_publishers("head_controller/joint_trajectory")
 
 

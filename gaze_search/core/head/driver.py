@@ -10,6 +10,8 @@ from gaze_search.core.head.profile import Head
 State = Literal["idle", "moving", "arrived", "paused", "stuck", "yielded"]
 STALE_JOINT_SECONDS = 0.5
 _STUCK_SECONDS = 1.0
+_SENDS = 3
+"""ros2_control subscribes best effort, so a command can be lost, as it is during discovery."""
 _PROGRESS = 0.005
 _DISTURBED = 0.08
 """Radians off course that no overshoot or noise explains."""
@@ -40,6 +42,7 @@ class HeadDriver:
         self._leg_seconds = self._leg_elapsed = 0.0
         self._closest = [math.inf, math.inf]
         self._is_under_way = False
+        self._sends = 0
 
     def measured(self, now: float) -> None:
         """Note that the joint history has a new sample."""
@@ -87,9 +90,9 @@ class HeadDriver:
             return self._stop(now)
         return self._begin_leg(now)
 
-    def _begin_leg(self, now: float) -> Command | None:
+    def _begin_leg(self, now: float, sends: int = 1) -> Command | None:
         head, here = self._head, self._joints.latest
-        share = 1.0
+        share, self._sends = 1.0, sends
         if fixed := head.pacing.fixed_seconds:
             share = min(
                 fixed * head.speed / head.pacing.peak / max(here.distance(self._goal), 1e-9), 1
@@ -123,6 +126,8 @@ class HeadDriver:
             self.state, self._rest, self._is_under_way = "arrived", here, False
             return None
         if now - self._progress_at > _STUCK_SECONDS + is_there * self._leg_seconds:
+            if self._sends < _SENDS and here.distance(self._leg_start) < _PROGRESS:
+                return self._begin_leg(now, self._sends + 1)
             self.state = "stuck"
             self.reason = (
                 f"the head is stuck at {_text(here)} on its way to {_text(self._leg_end)}; "
