@@ -2,11 +2,10 @@
 
 import itertools
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import NamedTuple
 
 from gaze_search.cameras.bags import Bag
-from gaze_search.core.head.loop import HeadLoop
+from gaze_search.core.head.loop import HeadLoop, conclusion
 from gaze_search.core.head.world import WorldMap
 from gaze_search.core.loop import SearchLoop
 from gaze_search.core.planning import Verdict
@@ -33,8 +32,6 @@ def replay(
         return HeadLoop(searcher, WorldMap(memory_seconds), bag.head, target, passive=True)
 
     def ended(loop: HeadLoop, verdict: Verdict) -> Replayed:
-        if verdict.outcome == "absent" and bag.has_lost_frames:
-            verdict = replace(verdict, outcome="undecided")
         pose = loop.search.sighting.pose if loop.search.sighting else loop.search.pose
         return Replayed(loop.result(verdict), pose.stamp if pose else 0)
 
@@ -42,8 +39,9 @@ def replay(
     for shot in itertools.chain(bag.shots(), [None]):
         if shot is None:
             if loop and loop.search.pose:
-                yield ended(loop, loop.search.conclude())
+                yield ended(loop, conclusion(loop.search, bag.has_lost_frames))
             loop = begin()
         elif loop and shot.pose and isinstance(step := loop.view(shot.pixels, shot.pose), Verdict):
             yield ended(loop, step)
             loop = None
+            bag.skip_pass()

@@ -13,7 +13,6 @@ from rosbags.typesys import Stores, get_typestore
 from gaze_search.cameras.feed import CameraFeed, Shot
 from gaze_search.cameras.messages import stamp_of
 from gaze_search.cameras.topics import info_topic
-from gaze_search.core.head.history import JUMP
 from gaze_search.errors import BagError, ImageError, first_line
 from gaze_search.head_profiles import load_head
 from gaze_search.settings import HeadSettings
@@ -21,6 +20,8 @@ from gaze_search.settings import HeadSettings
 _IMAGES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
 _PATIENCE = 10**9
 """How long, in the bag's time, a frame waits for the joint state and camera_info after it."""
+_WAITING = 64
+_CAUSES = 100
 _log = logging.getLogger(__name__)
 
 
@@ -36,7 +37,8 @@ class Bag:
         self.skipped: Counter[str] = Counter()
         """Why frames could not be used, and how many."""
         self.has_lost_frames = False
-        """Whether bad frames were passed over, which may have shown anything."""
+        """Whether this pass had bad frames, which may have shown anything."""
+        self._is_skipping = False
         self._path, self._settings = path.expanduser(), settings
         with closing(self._open()) as reader:
             self._types = {c.topic: c.msgtype for c in reader.connections if c.msgcount}
@@ -56,8 +58,7 @@ class Bag:
         """Yield `frame_rate` frames for each second, and None where time jumps back."""
         feed = CameraFeed(self.head, self.topic, self._settings.field_of_view, needs_settled=False)
         waiting: deque[tuple[int, int, Any]] = deque()
-        latest, slot, count = None, None, 0
-        last_given, last_received = None, 0
+        slot, count = None, 0
         for topic, received, message in self._messages():
             if topic == self._joints:
                 feed.read_joints(message)
@@ -66,18 +67,15 @@ class Bag:
             elif topic == self._info:
                 feed.info = message
             else:
-                stamp = given = stamp_of(message)
-                if given == last_given and self.head.moves:
-                    self._lose("its stamp does not advance")
-                    continue
-                if given == last_given:  # Frozen, or zero: a fixed camera needs only the pace.
-                    stamp = (latest or 0) + received - last_received
-                last_given, last_received = given, received
-                if latest is not None and stamp < latest - JUMP:
+                stamp, has_jumped = feed.clock.read(stamp_of(message), received)
+                if has_jumped:
                     waiting.clear()
-                    latest = slot = None
                     yield None
-                latest = max(stamp, latest or 0)
+                    slot, self.has_lost_frames, self._is_skipping = None, False, False
+                if stamp is None and feed.clock.is_frozen:
+                    self._lose("its stamp does not advance")
+                if stamp is None or self._is_skipping:
+                    continue
                 if slot is None or int(stamp * self._settings.frame_rate / 1e9) > slot:
                     slot = int(stamp * self._settings.frame_rate / 1e9)
                     waiting.append((received + _PATIENCE, stamp, message))
@@ -93,25 +91,34 @@ class Bag:
         if causes:
             _log.warning("passed over on %s: %s", self.topic, causes)
 
+    def skip_pass(self) -> None:
+        """Decode no further frames until time jumps back."""
+        self._is_skipping = True
+
     def _ready(
         self, feed: CameraFeed, waiting: deque[tuple[int, int, Any]], now: int
     ) -> Iterator[Shot]:
         while waiting:
             deadline, stamp, message = waiting[0]
             lacks_info = feed.info is None and self._info in self._types
-            if (lacks_info or not feed.knows(stamp)) and now < deadline:
+            if (lacks_info or not feed.knows(stamp)) and now < deadline and len(waiting) < _WAITING:
                 return
             waiting.popleft()
             if not feed.knows(stamp):
-                self.skipped[feed.why_unknown(stamp, self._joints)] += 1
+                self._skip(feed.why_unknown(stamp, self._joints))
                 continue
             try:
                 yield feed.shot(message, stamp)
             except ImageError as error:
                 self._lose(str(error))
 
+    def _skip(self, cause: str) -> None:
+        # A cause may hold a frame's own figures, so there can be as many as frames.
+        is_listed = cause in self.skipped or len(self.skipped) < _CAUSES
+        self.skipped[cause if is_listed else "other causes"] += 1
+
     def _lose(self, cause: str) -> None:
-        self.skipped[cause] += 1
+        self._skip(cause)
         self.has_lost_frames = True
 
     def _open(self) -> AnyReader:

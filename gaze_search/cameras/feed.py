@@ -3,8 +3,10 @@
 import logging
 from typing import Any, NamedTuple
 
+from gaze_search.cameras.clock import FrameClock
 from gaze_search.cameras.intrinsics import lens_for
 from gaze_search.cameras.messages import decode_image, stamp_of
+from gaze_search.cameras.topics import is_played
 from gaze_search.core.arrays import Pixels
 from gaze_search.core.head.lens import Lens
 from gaze_search.core.head.locator import Locator
@@ -31,6 +33,7 @@ class CameraFeed(Locator):
     def __init__(self, head: Head, topic: str, field_of_view: float, needs_settled: bool) -> None:
         super().__init__(head, needs_settled)
         self.info: Any | None = None
+        self.clock = FrameClock(head.moves, is_played(topic))
         self._topic, self._field_of_view = topic, field_of_view
         self._lens: Lens | None = None
 

@@ -39,6 +39,7 @@ _ENCODINGS: dict[str, tuple[int, int, int | None]] = {
     "nv12": (1, 1, cv2.COLOR_YUV2RGB_NV12),
     "nv21": (1, 1, cv2.COLOR_YUV2RGB_NV21),
 }
+_SIGNATURES = (b"\xff\xd8\xff", b"\x89PNG", b"II*\0", b"MM\0*", b"RIFF")
 _DEPTH_ENCODINGS = ("16uc1", "32fc1")
 
 
@@ -54,7 +55,7 @@ def decode_image(message: Any) -> Pixels:
     if encoding in _DEPTH_ENCODINGS:
         raise ImageError(f"{message.encoding} is a depth image; give the colour camera's topic")
     if encoding not in _ENCODINGS:
-        raise ImageError(f"unknown encoding {message.encoding!r}; use {', '.join(_ENCODINGS)}")
+        raise ImageError(f"unknown encoding {message.encoding!r:.40}; use {', '.join(_ENCODINGS)}")
     channels, depth, conversion = _ENCODINGS[encoding]
     rows = message.height * 3 // 2 if encoding.startswith("nv") else message.height
     pixels = to_bytes(unpadded(message, rows, channels, f"u{depth}"))
@@ -93,6 +94,9 @@ def _decompress(message: Any) -> Pixels:
     kind = message.format.lower()
     if "depth" in kind or kind.startswith(_DEPTH_ENCODINGS):
         raise ImageError(f"{message.format} is a depth image; give the colour camera's topic")
+    # Pillow would try any format, and hands some to other programs.
+    if not bytes(message.data[:4]).startswith(_SIGNATURES):
+        raise ImageError(f"a frame in {message.format!r:.40} is not JPEG, PNG, TIFF or WebP")
     pixels = read_stream(io.BytesIO(message.data), f"a {message.format or 'compressed'} frame")
     # The format's last word says what OpenCV's encoder, which expects BGR, was given.
     return np.ascontiguousarray(pixels[..., ::-1]) if "compressed rgb" in kind else pixels

@@ -4,6 +4,11 @@ PLAYED = "gaze/played/"
 """Where our own players publish, off the topics of any robot on the network."""
 
 
+def is_played(image_topic: str) -> bool:
+    """Say whether the topic is that of our own players."""
+    return image_topic.endswith(PLAYED + "image")
+
+
 def is_compressed(image_topic: str) -> bool:
     """Say whether the topic carries CompressedImage."""
     return image_topic.endswith("/compressed")

@@ -12,20 +12,23 @@ from sensor_msgs.msg import CameraInfo, Image, JointState
 from gaze_search.cameras import bags
 from gaze_search.cameras.feed import Shot
 from gaze_search.core.glimpse import Fixation
-from gaze_search.nodes import codec
+from gaze_search.nodes import codec, notes
 from gaze_search.nodes.images import camera_info, fill_image, stamped
 from gaze_search.nodes.stage import HEAD_SETTINGS, StageNode, latched
+from gaze_search.nodes.status import OUTCOMES
 
 
 class Bag(StageNode):
     """Plays the frames that `gaze-search replay` searches, each with its pose at its own stamp."""
 
     def __init__(self) -> None:
-        own = ("bag", "source", "field_of_view", "frame_rate", "track")
+        own = ("bag", "source", "field_of_view", "frame_rate", "track", "once")
         super().__init__("bag", own + HEAD_SETTINGS)
         self._bag = bags.Bag(Path(self.settings.bag), self.settings, self.settings.source)
         self._shots = self._bag.shots()
-        self._stamp: int | None = None
+        self._stamp = 0
+        self._is_pass_over = self._has_outcome = False
+        self._say_over = self.note_sender(notes.PASS_END)
         self._images = self.create_publisher(Image, "image", latched())
         self._infos = self.create_publisher(CameraInfo, "camera_info", latched())
         self._joints = self.create_publisher(JointState, "joint_states", latched())
@@ -33,31 +36,40 @@ class Bag(StageNode):
         self._measurements: dict[Any, Any] = {}
         self.every(0.2, self._repeat)
         self.listen(codec.FIXATION, self._on_fixation)
-        self.create_subscription(DiagnosticStatus, "gaze/status", self._on_status, latched(10))
-        self._advance()
+        self.subscribe(DiagnosticStatus, "gaze/status", self._on_status, latched(10))
+        self._next_pass()
 
     def _on_fixation(self, envelope: codec.Envelope, fixation: Fixation | None) -> None:
-        if fixation is None and self._stamp is not None and envelope.stamp == self._stamp + 1:
-            self._advance()
+        if fixation is not None or envelope.stamp != self._stamp + 1 or self._is_pass_over:
+            return
+        if shot := next(self._shots, None):
+            self._publish(shot)
+        elif self._has_outcome:  # The target was tracked to the end.
+            self._next_pass()
+        else:
+            self._is_pass_over = True
+            self._repeat()
 
     def _on_status(self, status: DiagnosticStatus) -> None:
-        if status.message == "found" and not self.settings.track and self._stamp is not None:
-            # Nothing more is searched until time jumps back.
+        if status.message != "waiting":
+            self._has_outcome = status.message in OUTCOMES
+        is_tracked = self.settings.track and not self._is_pass_over
+        if status.message not in OUTCOMES or is_tracked or self.settings.once:
+            return
+        if not self._is_pass_over:
+            self._bag.skip_pass()
             next((shot for shot in self._shots if shot is None), None)
-            self._advance()
+        self._next_pass()
 
-    def _advance(self) -> None:
+    def _next_pass(self) -> None:
         shot = next((shot for shot in self._shots if shot), None)
+        self._is_pass_over, self._has_outcome = shot is None, False
         if shot:
-            self._stamp = shot.stamp
             self._publish(shot)
-        else:
-            # A camera that leaves tells a passive search that it has seen all there is.
-            self._stamp = None
-            self.destroy_publisher(self._images)
 
     def _publish(self, shot: Shot) -> None:
         assert shot.pose is not None
+        self._stamp = shot.stamp
         head, pose = self._bag.head, shot.pose
         info = camera_info(pose.lens.turned(-head.quarters)) if pose.is_lens_known else CameraInfo()
         joints = JointState(
@@ -76,5 +88,7 @@ class Bag(StageNode):
 
     def _repeat(self) -> None:
         """Say the pose again: after a jump back in time, the foveator forgets what came before."""
+        if self._is_pass_over:
+            self._say_over({"stamp": self._stamp, "has_lost_frames": self._bag.has_lost_frames})
         for publisher, message in self._measurements.items():
             publisher.publish(message)

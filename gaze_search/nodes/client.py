@@ -12,6 +12,7 @@ from std_msgs.msg import String
 
 from gaze_search.core.result import Result
 from gaze_search.errors import SearchError
+from gaze_search.nodes.checks import MAX_TARGET_LENGTH
 from gaze_search.nodes.dds import prepare_ros
 from gaze_search.nodes.stage import latched
 from gaze_search.nodes.status import FAILURES, OUTCOMES, status_result, status_values
@@ -56,8 +57,8 @@ class GazeClient:
             SearchError: The target is unknown, the head stuck or yielded, another program
                 cancelled or replaced the search, or there was no result in `timeout` seconds.
         """
-        if not target.strip():
-            raise SearchError("the target is empty; name a class, such as cup")
+        if not 0 < len(target.strip()) <= MAX_TARGET_LENGTH:
+            raise SearchError(f"a target has 1 to {MAX_TARGET_LENGTH} characters, such as cup")
         deadline = time.monotonic() + timeout
         self._spin_until(
             lambda: (
@@ -70,7 +71,7 @@ class GazeClient:
             if not self._statuses:
                 break
             self._next_status(deadline)
-        before = status_values(self._latest)["search"]
+        before = _search_of(self._latest)
         self._target.publish(String(data=target))
         try:
             return self._await_result(target.strip(), before, deadline)
@@ -81,16 +82,18 @@ class GazeClient:
     def _on_status(self, status: DiagnosticStatus) -> None:
         self._statuses.append(status)
 
-    def _await_result(self, request: str, before: int, deadline: float) -> Result:
-        has_begun = False
+    def _await_result(self, request: str, before: tuple[int, int], deadline: float) -> Result:
+        planner = None
         while True:
             status = self._next_status(deadline)
             values = status_values(status)
             # Until the planner has our request, a patrol goes on with searches of its own.
-            is_ours = values["request"] == request and values["search"] != before
-            has_begun |= is_ours
-            if not has_begun:
+            is_ours = values["request"] == request and _search_of(status) != before
+            planner = planner or (values["planner"] if is_ours else None)
+            if planner is None:
                 continue
+            if values["planner"] != planner:
+                raise SearchError("the planner was restarted; ask again")
             if not is_ours or status.message in ("cancelled", "idle"):
                 raise SearchError("another program cancelled or replaced the search")
             if status.message in FAILURES:
@@ -113,6 +116,11 @@ class GazeClient:
                     )
                 raise _TimeoutError(f"no result in time: {state}")
             self._executor.spin_once(timeout_sec=0.05)
+
+
+def _search_of(status: DiagnosticStatus) -> tuple[int, int]:
+    values = status_values(status)
+    return values["planner"], values["search"]
 
 
 class _TimeoutError(SearchError, TimeoutError):

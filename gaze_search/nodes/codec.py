@@ -10,17 +10,25 @@ import numpy as np
 import safetensors.numpy
 from numpy.typing import NDArray
 from PIL import Image
+from PIL.JpegImagePlugin import JpegImageFile
 
-from gaze_search.cameras.images import read_stream
+from gaze_search.cameras.images import check_size
 from gaze_search.core.belief import Belief
+from gaze_search.core.crops import STRIDE
 from gaze_search.core.glimpse import Crop, Fixation, Glimpse, View
+from gaze_search.core.head import sphere
 from gaze_search.core.head.lens import Lens
 from gaze_search.core.head.pose import Angles, Pose
 from gaze_search.core.head.world import WorldBelief
-from gaze_search.core.observation import Detections, Observation
-from gaze_search.errors import MessageError, first_line
+from gaze_search.core.observation import COLUMNS, NO_TARGET, ROWS, Detections, Observation
+from gaze_search.nodes import checks
+from gaze_search.nodes.checks import array, items, number, numbers, whole
 
 VERSION = 1
+MAX_BYTES = 128_000_000
+"""Of a message, and of a compressed glimpse's pixels."""
+_MAX_HEADER_BYTES = 1_000_000
+_MAX_CROPS = 64
 T = TypeVar("T")
 Arrays = dict[str, NDArray[Any]]
 _FRAME_LAYERS = [layer.name for layer in fields(Belief)[2:]]
@@ -67,34 +75,80 @@ class Topic(Generic[T]):
         packed = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
         return safetensors.numpy.save({"envelope": header, **packed})
 
-    def decode(self, data: bytes) -> tuple[Envelope, T]:
+    def decode(self, data: bytes | memoryview) -> tuple[Envelope, T]:
         """Return a message's envelope and payload.
 
         Raises:
-            MessageError: The bytes are not such a message, or are of another version.
+            MessageError: The bytes are not such a message, or are too many or of another version.
         """
-        try:
-            arrays = safetensors.numpy.load(data)
-            version, *rest = json.loads(arrays.pop("envelope").tobytes())
+        with checks.reading(self.name, len(data), MAX_BYTES):
+            arrays = safetensors.numpy.load(bytes(data))
+            header = arrays.pop("envelope")
+            if header.nbytes > _MAX_HEADER_BYTES:
+                raise ValueError(f"its envelope passes the limit of {_MAX_HEADER_BYTES} bytes")
+            version, *rest = json.loads(header.tobytes())
             if version != VERSION:
                 raise ValueError(f"version {version}, not {VERSION}; run one release on all nodes")
             envelope, values = rest
-            return Envelope(*envelope), self._rebuild(values, arrays)
-        except (safetensors.SafetensorError, KeyError, IndexError, TypeError, ValueError) as error:
-            raise MessageError(f"bad message on {self.name}: {first_line(error)}") from error
+            return _envelope(*envelope), self._rebuild(values, arrays)
 
 
-def _pose(values: Any) -> Pose | None:
+def _envelope(run: Any, search: Any, look: Any, label: Any, stamp: Any, frame_id: Any) -> Envelope:
+    label, stamp = whole(label, NO_TARGET, checks.MAX_ROWS), checks.stamp(stamp)
+    return Envelope(
+        checks.text(run), whole(search), whole(look), label, stamp, checks.text(frame_id)
+    )
+
+
+def _view(values: Any) -> View:
+    view = View(*map(whole, values))
+    check_size(*view)
+    return view
+
+
+def _fixation(values: Any) -> Fixation:
+    x, y, extent = numbers(values, 3)
+    return Fixation(x, y, number(extent, 0))
+
+
+def _crop(values: Any, view: View) -> Crop:
+    *sides, sharp_share = items(values, 7, 7)
+    left, top, right, bottom, width, height = map(whole, sides)
+    if not (left < right <= view.width and top < bottom <= view.height):
+        raise ValueError(f"the crop {sides} is not within the frame")
+    check_size(width, height)
+    return Crop(left, top, right, bottom, width, height, number(sharp_share, 0))
+
+
+def _pose(values: Any, view: View) -> Pose | None:
     if values is None:
         return None
-    lens, angles, roll, origin, *rest = values
+    (*size, fx, fy, cx, cy, terms, is_fisheye), angles, roll, origin, *rest = values
+    yaw, driven, stamp, is_lens_known = rest
+    if _view(size) != view:
+        raise ValueError("the lens is not of the frame's size")
+    optics = number(fx, 1e-3), number(fy, 1e-3), number(cx), number(cy)
     return Pose(
-        Lens(*lens)._replace(distortion=tuple(lens[6])), Angles(*angles), roll, tuple(origin), *rest
+        Lens(*view, *optics, numbers(terms, 8), checks.flag(is_fisheye)),
+        Angles(*numbers(angles, 2)),
+        number(roll),
+        numbers(origin, 3),
+        number(yaw),
+        number(driven),
+        checks.stamp(stamp),
+        checks.flag(is_lens_known),
     )
 
 
 def _look(values: Any) -> tuple[View, Fixation, tuple[Crop, ...]]:
-    return View(*values[0]), Fixation(*values[1]), tuple(Crop(*crop) for crop in values[2])
+    view = _view(values[0])
+    crops = tuple(_crop(crop, view) for crop in items(values[2], 1, _MAX_CROPS))
+    return view, _fixation(values[1]), crops
+
+
+def _grid(arrays: Arrays, name: str) -> NDArray[Any]:
+    """Check a grid over the frame, or a layer that is not computed."""
+    return array(arrays, name, (ROWS, COLUMNS) if arrays[name].size else (0, 0))
 
 
 def _flatten_glimpse(glimpse: Glimpse) -> tuple[Any, Arrays]:
@@ -102,11 +156,29 @@ def _flatten_glimpse(glimpse: Glimpse) -> tuple[Any, Arrays]:
 
 
 def _rebuild_glimpse(values: Any, arrays: Arrays) -> Glimpse:
-    look, images = _look(values), arrays["images"]
-    if images.ndim == 1:
-        column = read_stream(io.BytesIO(images.tobytes()), "a glimpse")
-        images = column.reshape(len(look[2]), -1, *column.shape[1:]).copy()
-    return Glimpse(*look, images, _pose(values[3]))
+    view, fixation, crops = _look(values)
+    if arrays["images"].ndim == 1:
+        column = _decompressed(arrays["images"].tobytes())
+        arrays["images"] = column.reshape(len(crops), -1, *column.shape[1:])
+    images = array(arrays, "images", (len(crops), None, None, 3), np.uint8)
+    height, width = images.shape[1:3]
+    if (
+        height % STRIDE
+        or width % STRIDE
+        or any(c.width > width or c.height > height for c in crops)
+    ):
+        raise ValueError(f"images of {width}x{height} are not those of its crops")
+    return Glimpse(view, fixation, crops, images, _pose(values[3], view))
+
+
+def _decompressed(data: bytes) -> NDArray[Any]:
+    try:
+        with JpegImageFile(io.BytesIO(data)) as image:
+            if 3 * image.width * image.height > MAX_BYTES:
+                raise ValueError(f"its pixels pass the limit of {MAX_BYTES} bytes")
+            return np.array(image)
+    except SyntaxError as error:
+        raise ValueError("its images are no JPEG") from error
 
 
 def compressed(glimpse: Glimpse, quality: int) -> Glimpse:
@@ -122,8 +194,20 @@ def _flatten_observation(seen: Observation) -> tuple[Any, Arrays]:
 
 
 def _rebuild_observation(values: Any, arrays: Arrays) -> Observation:
-    interest = arrays.pop("interest")
-    return Observation(*_look(values), Detections(**arrays), values[4], interest, _pose(values[3]))
+    view, fixation, crops = _look(values)
+    scores = array(arrays, "scores", (None, None), np.float32)
+    count, classes = scores.shape
+    detections = Detections(
+        array(arrays, "boxes", (count, 4), high=max(view) + 1),
+        scores,
+        array(arrays, "labels", (count,), np.int64, high=whole(classes, 1) - 1),
+        array(arrays, "confidence", (count,)),
+        array(arrays, "evidence", (count,), low=-100, high=100),
+        array(arrays, "crop", (count,), np.int64, high=len(crops) - 1),
+        array(arrays, "cut", (count,), np.bool_),
+    )
+    miss, interest = number(values[4], -100, 100), _grid(arrays, "interest")
+    return Observation(view, fixation, crops, detections, miss, interest, _pose(values[3], view))
 
 
 def _flatten_belief(belief: Belief | WorldBelief) -> tuple[Any, Arrays]:
@@ -138,17 +222,28 @@ def _flatten_belief(belief: Belief | WorldBelief) -> tuple[Any, Arrays]:
 
 
 def _rebuild_belief(values: Any, arrays: Arrays) -> Belief | WorldBelief:
-    fixations = tuple(Fixation(*fixation) for fixation in values[1])
-    frame = Belief(View(*values[0]), fixations, *(arrays[name] for name in _FRAME_LAYERS))
-    if pose := _pose(values[2]):
-        return WorldBelief(pose, frame, *(arrays[f"world_{name}"] for name in _WORLD_LAYERS))
-    return frame
+    view, fixations = _view(values[0]), tuple(map(_fixation, items(values[1], 1)))
+    boxes = array(arrays, "boxes", (None, 4), low=-1, high=max(view) + 1)
+    probability = array(arrays, "probability", (len(boxes),), high=1)
+    grids = (_grid(arrays, name) for name in _FRAME_LAYERS[2:])
+    frame = Belief(view, fixations, boxes, probability, *grids)
+    if (pose := _pose(values[2], view)) is None:
+        return frame
+    directions = array(arrays, "world_directions", (None, 3), low=-2, high=2)
+    return WorldBelief(
+        pose,
+        frame,
+        directions,
+        array(arrays, "world_probability", (len(directions),), high=1),
+        array(arrays, "world_is_examined", (len(directions),), np.bool_),
+        array(arrays, "world_hidden", (sphere.ROWS, sphere.COLUMNS), np.float32, high=1),
+    )
 
 
 FIXATION: Topic[Fixation | None] = Topic(
     "gaze/fixation",  # None asks for an opening look, which only the foveator can place.
     lambda fixation: (fixation and [float(value) for value in fixation], {}),
-    lambda values, _: values and Fixation(*values),
+    lambda values, _: None if values is None else _fixation(values),
 )
 GLIMPSE = Topic("gaze/glimpse", _flatten_glimpse, _rebuild_glimpse)
 OBSERVATION = Topic("gaze/observation", _flatten_observation, _rebuild_observation)

@@ -2,13 +2,13 @@
 
 from gaze_search.calibration_file import load_sensor
 from gaze_search.core.glimpse import Glimpse
-from gaze_search.core.observation import NO_TARGET, Observation
+from gaze_search.core.observation import Observation
 from gaze_search.core.observer import Observer
 from gaze_search.core.presets import make_planner
 from gaze_search.core.semantic import distinct_boxes
 from gaze_search.detectors.loading import load_detector
 from gaze_search.head_profiles import load_head
-from gaze_search.nodes import codec, vision
+from gaze_search.nodes import codec, notes, vision
 from gaze_search.nodes.images import header_at
 from gaze_search.nodes.stage import (
     FOVEA_SETTINGS,
@@ -25,7 +25,7 @@ class Detector(StageNode):
     """Runs the network on each glimpse."""
 
     def __init__(self) -> None:
-        own = ("detector", "runtime", "precision", "threads", "prior")
+        own = ("detector", "runtime", "device", "precision", "threads", "prior")
         super().__init__("detector", own + FOVEA_SETTINGS + PLANNER_SETTINGS + HEAD_SETTINGS)
         network = load_detector(self.settings)
         self._observer = Observer(
@@ -33,19 +33,19 @@ class Detector(StageNode):
         )
         load_sensor(self.settings, network)  # The fuser uses it; only we can check it.
         self._send = self.sender(codec.OBSERVATION)
-        self.listen(codec.GLIMPSE, self._on_glimpse)
+        self.listen(codec.GLIMPSE, self._on_glimpse, answers=self._send)
         self._vision = vision.vision_messages()
         if self._vision:
             self._detections = self.create_publisher(
                 self._vision.Detection2DArray, "detections", 10
             )
             self._head = load_head(self.settings)
-        self.note_sender("gaze/classes", is_latched=True)({"classes": network.classes})
+        self.note_sender(notes.CLASSES)(notes.classes_note(network.classes))
         self.get_logger().info(f"{self.settings.detector} is ready on {network.runtime.name}")
 
     def _on_glimpse(self, envelope: codec.Envelope, glimpse: Glimpse) -> None:
         # A glimpse that was latched before we started may name a class of another model.
-        if NO_TARGET <= envelope.label < len(self._observer.detector.classes):
+        if envelope.label < len(self._observer.detector.classes):
             observation = self._observer.observe(glimpse, envelope.label)
             self._send(envelope, observation)
             if self._vision and self._detections.get_subscription_count():

@@ -13,7 +13,7 @@ from gaze_search.core.glimpse import Glimpse
 from gaze_search.core.observer import Observer
 from gaze_search.core.presets import make_planner
 from gaze_search.errors import SettingError
-from gaze_search.nodes import codec, vision
+from gaze_search.nodes import codec, notes, vision
 from gaze_search.nodes.images import fill_image, stamped
 from gaze_search.nodes.matched import MatchedSubscription
 from gaze_search.nodes.stage import PLANNER_SETTINGS, StageNode
@@ -57,13 +57,14 @@ class External(StageNode):
         self._detections = MatchedSubscription(
             self, types.Detection2DArray, "detections", self._on_detections
         )
-        self.listen(codec.GLIMPSE, self._on_glimpse)
-        self.note_sender("gaze/classes", is_latched=True)({"classes": classes})
+        self.listen(codec.GLIMPSE, self._on_glimpse, answers=self._send)
+        self.note_sender(notes.CLASSES)(notes.classes_note(classes))
         self.every(0.5, self._remind)
 
     def _on_glimpse(self, envelope: codec.Envelope, glimpse: Glimpse) -> None:
-        self._pending, self._answers.given = (envelope, glimpse), []
-        self._show(is_new=True)
+        if envelope.label < len(self._answers.classes):
+            self._pending, self._answers.given = (envelope, glimpse), []
+            self._show(is_new=True)
 
     def _show(self, is_new: bool) -> None:
         assert self._pending is not None

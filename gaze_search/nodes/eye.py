@@ -1,7 +1,6 @@
 """The foveator's inputs: the newest frame that can be used, or the reason why there is none."""
 
 import time
-import uuid
 from collections import deque
 from collections.abc import Callable
 from typing import Any
@@ -11,8 +10,7 @@ from sensor_msgs.msg import CameraInfo, CompressedImage, Image, JointState
 
 from gaze_search.cameras.feed import CameraFeed, Shot
 from gaze_search.cameras.messages import decode_image, stamp_of
-from gaze_search.cameras.topics import PLAYED, is_compressed
-from gaze_search.core.head.history import JUMP
+from gaze_search.cameras.topics import is_compressed, is_played
 from gaze_search.errors import ImageError
 from gaze_search.head_profiles import load_head
 from gaze_search.nodes.matched import MatchedSubscription
@@ -21,6 +19,7 @@ from gaze_search.nodes.stage import StageNode
 STALE_SECONDS = 1.0
 _FRAMES_KEPT = 32
 """At most. A frame is kept until a later one has the measurements that place it."""
+_BYTES_KEPT = 256_000_000
 
 
 class Eye:
@@ -29,8 +28,8 @@ class Eye:
     def __init__(self, node: StageNode, on_news: Callable[[], None]) -> None:
         settings, self._node, self._on_news = node.settings, node, on_news
         self.head = load_head(settings)
-        self.epoch = uuid.uuid4().hex
-        """Changes when the stamps jump back."""
+        self.jumps = self.lost = 0
+        """How often the stamps have jumped back, and how many frames could not be read."""
         # Files, and the paper's planners, search a still image, which has no pose.
         self._has_poses = not settings.lockstep and (
             self.head.moves or settings.part("planner") == "fast"
@@ -41,11 +40,11 @@ class Eye:
             self.head, self.camera.topic, settings.field_of_view, not settings.passive
         )
         self._frames: deque[tuple[int, Any]] = deque(maxlen=_FRAMES_KEPT if self._has_poses else 1)
-        self._decoded: tuple[Any, Shot] | None = None
+        self._decoded: tuple[Any, Shot | None] | None = None
         self._fault = ""
-        self._given, self._fresh_at = 0, 0.0
+        self._fresh_at = 0.0
         # Only our own players hold a frame on purpose; a camera may be latched too, and die.
-        self._is_played = self.camera.topic.endswith(PLAYED + "image")
+        self._is_played = is_played(self.camera.topic)
         self._companions = []
         if self._has_poses:
             self._companions = [
@@ -62,6 +61,11 @@ class Eye:
         """Whether frames arrive. The last one of a camera that has stopped shows the past."""
         is_recent = time.monotonic() - self._fresh_at < STALE_SECONDS
         return bool(self._frames) and (self._is_played or is_recent)
+
+    @property
+    def is_settling(self) -> bool:
+        """Whether all is well, but for the head's being on its way."""
+        return self.is_live and self._feed.is_settling(self._frames[-1][0])
 
     def newest(self, earliest: int = 0) -> Shot | None:
         """Return the newest usable frame with at least that stamp."""
@@ -101,33 +105,33 @@ class Eye:
             except ImageError as error:
                 self._fault = f"{self.camera.topic}: {error}"
                 self._node.get_logger().error(self._fault, throttle_duration_sec=10)
+                self._decoded, self.lost = (message, None), self.lost + 1
                 return None
             self._decoded, self._fault = (message, shot), ""
         return self._decoded[1]
 
     def _on_image(self, message: Any) -> None:
-        stamp = given = stamp_of(message)
-        last = self._frames[-1][0] if self._frames else None
-        if last is not None and given == self._given and not self._is_played:
-            if self.head.moves:
-                return
-            # A stamp that is frozen, or zero, will do for a camera that never moves.
-            stamp = last + round(1e9 * (time.monotonic() - self._fresh_at))
-        elif last is not None and stamp <= last:
-            if stamp >= last - JUMP and not self._is_played:
-                return
-            self._frames.clear()
-            self.epoch = uuid.uuid4().hex
+        stamp, has_jumped = self._feed.clock.read(stamp_of(message), time.monotonic_ns())
+        if stamp is None:
+            return
+        frames, self._fresh_at = self._frames, time.monotonic()
+        if has_jumped:
+            frames.clear()
+            self.jumps += 1
             if self._is_played:
                 self._feed.forget()  # Our player's jumps can be too short for the others to see.
-        self._frames.append((stamp, message))
-        self._given, self._fresh_at = given, time.monotonic()
-        while len(self._frames) > 1 and not self._feed.is_early(self._frames[1][0]):
-            self._frames.popleft()
+        frames.append((stamp, message))
+        while len(frames) > 1 and (
+            not self._feed.is_early(frames[1][0])
+            or sum(len(frame.data) for _, frame in frames) > _BYTES_KEPT
+        ):
+            frames.popleft()
         self._on_news()
 
     def _on_info(self, message: CameraInfo) -> None:
         self._feed.info = message
+        if self._fault:
+            self._decoded = None  # It may be what the frame lacked.
         self._on_news()
 
     def _on_joints(self, message: JointState) -> None:

@@ -6,13 +6,14 @@ from dataclasses import replace
 from gaze_search.cameras.feed import Shot
 from gaze_search.core.glimpse import Fixation, opening_fixation, view_of
 from gaze_search.core.presets import make_fovea
-from gaze_search.nodes import codec
+from gaze_search.nodes import codec, notes
 from gaze_search.nodes.eye import Eye
 from gaze_search.nodes.overlay import Overlay
 from gaze_search.nodes.stage import FOVEA_SETTINGS, HEAD_SETTINGS, StageNode
 
 _SAME_POSE = 0.004
 _PATIENCE_SECONDS = 2.0
+_MOVE_SECONDS = 10.0
 
 
 class Foveator(StageNode):
@@ -26,11 +27,11 @@ class Foveator(StageNode):
         self._opened: Shot | None = None
         self._well_at = self._checked_at = 0.0
         self._send = self.sender(codec.GLIMPSE)
-        self._report = self.note_sender("gaze/camera")
+        self._report = self.note_sender(notes.CAMERA)
         self._eye = Eye(self, self._look)
-        self._epoch = self._eye.epoch
+        self._jumps = 0
         self._overlay = Overlay(self)
-        self.listen(codec.FIXATION, self._on_fixation)
+        self.listen(codec.FIXATION, self._on_fixation, answers=self._send)
         self.every(0.1, self._beat)
 
     def _on_fixation(self, envelope: codec.Envelope, fixation: Fixation | None) -> None:
@@ -38,9 +39,9 @@ class Foveator(StageNode):
         self._look()
 
     def _look(self) -> None:
-        if self._eye.epoch != self._epoch:
+        if self._eye.jumps != self._jumps:
             # Time jumped back. The planner will start afresh, so nothing of before may be answered.
-            self._epoch, self._request, self._opened = self._eye.epoch, None, None
+            self._jumps, self._request, self._opened = self._eye.jumps, None, None
             self._beat()
         if self._request is None:
             return
@@ -66,16 +67,15 @@ class Foveator(StageNode):
         # Checking decodes a frame, so it is rare, and left out while looks succeed.
         if now - self._checked_at > 0.5 and now - self._well_at > 0.5:
             self._checked_at, problem = now, eye.problem()
-            is_routine = "come to rest" in problem  # Every head move takes a while.
             if not problem:
                 self._well_at = now
                 self._look()
-            elif now - self._well_at > _PATIENCE_SECONDS * (1 + 4 * is_routine):
+            elif now - self._well_at > (_MOVE_SECONDS if eye.is_settling else _PATIENCE_SECONDS):
                 self.complain(f"waiting: {problem}")
         if now - self._well_at <= 0.5:
             self.complain("")
-        state = {"is_live": eye.is_live, "has_left": eye.camera.has_left, "epoch": eye.epoch}
-        self._report(state | {"problem": self.problem.removeprefix("waiting: ")})
+        state = {"is_live": eye.is_live, "has_left": eye.camera.has_left, "jumps": eye.jumps}
+        self._report(state | {"lost": eye.lost, "problem": self.problem.removeprefix("waiting: ")})
 
 
 def _shows_the_same(first: Shot, second: Shot) -> bool:

@@ -8,6 +8,7 @@ from gaze_search.core.glimpse import View
 from gaze_search.core.head.world import WorldMap
 from gaze_search.core.observation import Observation
 from gaze_search.core.presets import make_planner, make_semantic
+from gaze_search.errors import MessageError
 from gaze_search.nodes import codec
 from gaze_search.nodes.images import fill_image, stamped
 from gaze_search.nodes.stage import PLANNER_SETTINGS, StageNode
@@ -25,7 +26,7 @@ class Fuser(StageNode):
         self._classes = 0
         self._send = self.sender(codec.BELIEF, depth=32)  # Deep, for a plotter that joins late.
         self._attention = self.create_publisher(Image, "gaze/attention", 1)
-        self.listen(codec.OBSERVATION, self._on_observation)
+        self.listen(codec.OBSERVATION, self._on_observation, answers=self._send)
 
     def _new_map(self, view: View) -> BeliefMap:
         if not self._with_beta:
@@ -33,8 +34,13 @@ class Fuser(StageNode):
         return BeliefMap(view, make_semantic(self.settings, self._classes, self._sensor))
 
     def _on_observation(self, envelope: codec.Envelope, observation: Observation) -> None:
-        last, self._last, current = self._last, envelope, self._map
-        self._classes = observation.detections.scores.shape[1]
+        last, self._last = self._last, envelope
+        current, self._map = self._map, None  # A look that fails half way must leave no map.
+        classes, self._classes = self._classes, observation.detections.scores.shape[1]
+        if self._with_beta and classes != self._classes:
+            current = None
+        if self._sensor and len(self._sensor.alpha) != self._classes:
+            raise MessageError(f"{self._classes} classes are not those of the calibration")
         is_new_run = last is None or last.run != envelope.run
         is_new_search = last is None or is_new_run or last.search != envelope.search
         if observation.pose is None:
@@ -48,9 +54,9 @@ class Fuser(StageNode):
             current = WorldMap(self.settings.memory_seconds, self._new_map)
         elif is_new_search:
             current.begin_search()
-        self._map = current
         current.fuse(observation)
         belief = current.belief(envelope.label)
+        self._map = current
         self._send(envelope, belief)
         if self._attention.get_subscription_count():
             self._attention.publish(stamped(fill_image(Image(), belief.attention), envelope.stamp))

@@ -12,9 +12,10 @@ from gaze_search.core.head.history import JointHistory
 from gaze_search.core.head.pose import Angles
 from gaze_search.errors import SettingError
 from gaze_search.head_profiles import load_head
+from gaze_search.nodes import notes
 from gaze_search.nodes.commands import connect
 from gaze_search.nodes.matched import MatchedSubscription
-from gaze_search.nodes.stage import HEAD_SETTINGS, Note, StageNode
+from gaze_search.nodes.stage import HEAD_SETTINGS, StageNode
 
 _TICK_SECONDS = 0.02
 _LEASE_SECONDS = 1.0
@@ -32,16 +33,15 @@ class Head(StageNode):
         self._joints = JointHistory(self._profile)
         self._driver = HeadDriver(self._profile, self._joints)
         self._controller = connect(self, self._profile)
-        self._move: Any = None
+        self._move = ""
         self._asked_at = self._seeing_at = -math.inf
         self._reported: tuple[Any, ...] = ()
         self._reported_at = 0.0
         self._listened_at = time.monotonic()
-        self._report = self.note_sender("gaze/head")
+        self._report = self.note_sender(notes.HEAD)
         MatchedSubscription(self, JointState, "joint_states", self._on_joints, depth=50)
-        # Not latched: a move that was asked for before we started must not run.
-        self.on_note("gaze/move", {"id", "goal"}, self._on_move)
-        self.on_note("gaze/camera", {"is_live"}, self._on_camera)
+        self.on_note(notes.MOVE, self._on_move)
+        self.on_note(notes.CAMERA, self._on_camera)
         self.every(_TICK_SECONDS, self._tick)
 
     def stop(self) -> None:
@@ -53,20 +53,17 @@ class Head(StageNode):
         if self._joints.read(stamp_of(message), message.name, message.position):
             self._driver.measured(time.monotonic())
 
-    def _on_camera(self, note: Note) -> None:
+    def _on_camera(self, note: notes.Note) -> None:
         self._seeing_at = time.monotonic() if note["is_live"] else -math.inf
 
-    def _on_move(self, note: Note) -> None:
+    def _on_move(self, note: notes.Note) -> None:
         self._asked_at = time.monotonic()
         if note["id"] == self._move:
             return
         self._move = note["id"]
         self._send(self._driver.halt(self._asked_at))
         if note["goal"] is not None:
-            try:
-                self._driver.go(Angles(*map(float, note["goal"])))
-            except (TypeError, ValueError):
-                self.get_logger().error(f"refused the goal {note['goal']!r}")
+            self._driver.go(Angles(*note["goal"]))
         self._tick()
 
     def _tick(self) -> None:

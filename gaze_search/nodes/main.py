@@ -1,6 +1,7 @@
 """Runs one or more nodes in this process: `gaze-search-node foveator fuser --ros-args ...`."""
 
 import argparse
+import os
 import signal
 import sys
 from importlib import import_module
@@ -10,6 +11,7 @@ from gaze_search.errors import SettingError, first_line
 from gaze_search.exits import guarded
 from gaze_search.nodes.dds import prepare_ros
 from gaze_search.nodes.options import NODES
+from gaze_search.nodes.supervisor import PARENT_VARIABLE
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _COMPILED = ("foveator", "detector", "external", "fuser", "planner")
@@ -21,7 +23,16 @@ def main() -> int:
 
 
 def _spin() -> int:
-    _on_signals(signal.default_int_handler)
+    signals: list[int] = []
+
+    def interrupt(number: int, _: object) -> None:
+        # Ctrl-C reaches us twice: from the terminal, and from whatever launched us.
+        _on_signals(signal.SIG_IGN)
+        signals.append(number)
+        raise KeyboardInterrupt
+
+    _on_signals(interrupt)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, _SIGNALS)
     parser = argparse.ArgumentParser(prog="gaze-search-node", description="Run our ROS nodes.")
     parser.add_argument("nodes", nargs="+", choices=NODES)
     words = sys.argv[1:]
@@ -38,20 +49,20 @@ def _spin() -> int:
     # rclpy's own handlers would shut ROS down before the head could be told to stop.
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     nodes: list[Any] = []
-    signals: list[int] = []
     try:
         for name in names:
             nodes.append(_make(name))
         _on_signals(lambda number, _: signals.append(number))
         executor = QuickExecutor(nodes)
-        while not signals:
+        parent = os.environ.get(PARENT_VARIABLE)
+        while not signals and parent in (None, str(os.getppid())):
             executor.spin_once()
     except InvalidParameterValueException as error:
         raise SettingError(first_line(error)) from error
-    except KeyboardInterrupt:
-        pass
+    except (KeyboardInterrupt, Exception):
+        if not signals:  # A library that is interrupted may raise anything.
+            raise
     finally:
-        # Ctrl-C reaches us twice: from the terminal, and from whatever launched us.
         _on_signals(signal.SIG_IGN)
         for node in nodes:
             node.stop()

@@ -98,6 +98,4 @@ class MatchedSubscription:
             durability=DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE,
         )
         self._policies = reliable, latched
-        self._subscription = self._node.create_subscription(
-            self._kind, self._name, self._receive, quality
-        )
+        self._subscription = self._node.subscribe(self._kind, self._name, self._receive, quality)

@@ -5,7 +5,9 @@ import uuid
 from collections.abc import Callable
 
 from gaze_search.core.head.pose import Angles
-from gaze_search.nodes.stage import Note, StageNode
+from gaze_search.nodes import notes
+from gaze_search.nodes.notes import Note
+from gaze_search.nodes.stage import StageNode
 
 
 class Neck:
@@ -21,8 +23,8 @@ class Neck:
         self._wish: Note | None = None
         self._is_awaited = False
         self._reason, self._heard_at = "", time.monotonic()
-        self._send = node.note_sender("gaze/move")
-        node.on_note("gaze/head", {"id", "state", "reason", "stamp"}, self._on_report)
+        self._send = node.note_sender(notes.MOVE)
+        node.on_note(notes.HEAD, self._on_report)
         node.every(0.2, self._repeat)
 
     def problem(self) -> str:

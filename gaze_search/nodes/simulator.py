@@ -47,8 +47,8 @@ class Simulator(StageNode):
         if is_action(head):
             self._server = ActionServer(self, command_type(head), head.command, self._on_goal)
         elif head.moves:
-            self.create_subscription(command_type(head), head.command, self._on_command, 10)
-        self.create_subscription(DiagnosticStatus, "gaze/status", self._on_status, latched(10))
+            self.subscribe(command_type(head), head.command, self._on_command, 10)
+        self.subscribe(DiagnosticStatus, "gaze/status", self._on_status, latched(10))
         if self.settings.plot:
             check_plot_path(Path(self.settings.plot))
             self.listen(codec.BELIEF, self._on_belief, depth=32)

@@ -1,11 +1,12 @@
 """What all our nodes share: parameters from the declared settings, internal topics, diagnostics."""
 
-import json
+import itertools
 import time
+import uuid
 from collections import deque
 from collections.abc import Callable
 from dataclasses import Field, fields, replace
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
@@ -20,14 +21,13 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from std_msgs.msg import String, UInt8MultiArray
 
-from gaze_search.errors import MessageError, SettingError
+from gaze_search.errors import GazeSearchError, MessageError, SettingError, first_line
 from gaze_search.nodes.codec import Envelope, Topic
+from gaze_search.nodes.notes import Note, NoteTopic
 from gaze_search.nodes.options import Arguments
 from gaze_search.settings import allowed
 
 T = TypeVar("T")
-Note = dict[str, Any]
-"""A small internal message, sent as JSON."""
 
 FOVEA_SETTINGS = ("preset", "fovea", "overview_size", "zoom_size", "level_size", "eta", "graded")
 PLANNER_SETTINGS = ("preset", "planner", "calibration")
@@ -37,6 +37,27 @@ HEAD_SETTINGS = ("head", "head_speed")
 def latched(depth: int = 1) -> QoSProfile:
     """Reliable, and kept for late joiners, so that the nodes may start in any order."""
     return QoSProfile(depth=depth, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+
+class Sender(Generic[T]):
+    """Publishes on an internal topic."""
+
+    def __init__(self, node: Node, topic: Topic[T], depth: int) -> None:
+        self._topic = topic
+        self._publisher = node.create_publisher(UInt8MultiArray, topic.name, latched(depth))
+        self._last: tuple[Envelope, UInt8MultiArray] | None = None
+
+    def __call__(self, envelope: Envelope, payload: T) -> None:
+        """Publish a message."""
+        message = UInt8MultiArray()
+        message.data.frombytes(self._topic.encode(envelope, payload))
+        self._last = envelope, message
+        self._publisher.publish(message)
+
+    def repeat(self, envelope: Envelope) -> None:
+        """Publish the last message again, if it is of that look."""
+        if self._last and self._last[0][:3] == envelope[:3]:
+            self._publisher.publish(self._last[1])
 
 
 class StageNode(Node):
@@ -71,60 +92,75 @@ class StageNode(Node):
         """Add a latency to /diagnostics, which gives the p50 and p99 of the last thousand."""
         self._milliseconds.setdefault(name, deque(maxlen=1000)).append(milliseconds)
 
-    def sender(self, topic: Topic[T], depth: int = 1) -> Callable[[Envelope, T], None]:
-        """Return a function that publishes on an internal topic."""
-        publisher = self.create_publisher(UInt8MultiArray, topic.name, latched(depth))
+    def subscribe(
+        self, kind: type, topic: str, callback: Callable[[Any], None], quality: QoSProfile | int
+    ) -> Any:
+        """Subscribe. A message that cannot be handled is dropped, and its cause is logged."""
 
-        def send(envelope: Envelope, payload: T) -> None:
-            message = UInt8MultiArray()
-            message.data.frombytes(topic.encode(envelope, payload))
-            publisher.publish(message)
+        def receive(message: Any) -> None:
+            try:
+                callback(message)
+            except MessageError as error:
+                self._drop(str(error))
+            except (GazeSearchError, OSError):
+                raise  # Only the user can put these right.
+            except Exception as error:
+                self._drop(f"bad message on {topic}: {type(error).__name__}: {first_line(error)}")
 
-        return send
+        return self.create_subscription(kind, topic, receive, quality)
+
+    def sender(self, topic: Topic[T], depth: int = 1) -> Sender[T]:
+        """Return the sender of an internal topic."""
+        return Sender(self, topic, depth)
 
     def listen(
-        self, topic: Topic[T], callback: Callable[[Envelope, T], None], depth: int = 1
+        self,
+        topic: Topic[T],
+        callback: Callable[[Envelope, T], None],
+        depth: int = 1,
+        answers: Sender[Any] | None = None,
     ) -> Any:
-        """Call back for each message of an internal topic, except repeated and outdated ones."""
+        """Call back for each message of an internal topic, except repeated and outdated ones.
+
+        A repeat means that an answer was lost further on, so `answers` repeats its own.
+        """
         last: Envelope | None = None
 
         def receive(message: UInt8MultiArray) -> None:
             nonlocal last
             started = time.perf_counter()
-            try:
-                envelope, payload = topic.decode(message.data.tobytes())
-            except MessageError as error:
-                self.get_logger().error(str(error), throttle_duration_sec=5)
-                return
+            envelope, payload = topic.decode(memoryview(message.data))
             if envelope.is_after(last):
-                last = envelope
                 callback(envelope, payload)
+                last = envelope
                 self._handled += 1
                 self.record("work", 1e3 * (time.perf_counter() - started))
+            elif answers:
+                answers.repeat(envelope)
 
-        return self.create_subscription(UInt8MultiArray, topic.name, receive, latched(depth))
+        return self.subscribe(UInt8MultiArray, topic.name, receive, latched(depth))
 
-    def note_sender(self, topic: str, is_latched: bool = False) -> Callable[[Note], None]:
+    def note_sender(self, topic: NoteTopic) -> Callable[[Note], None]:
         """Return a function that publishes notes."""
-        publisher = self.create_publisher(String, topic, latched() if is_latched else 1)
-        return lambda note: publisher.publish(String(data=json.dumps(note)))
+        publisher = self.create_publisher(String, topic.name, latched() if topic.is_latched else 1)
+        name, numbers = uuid.uuid4().hex, itertools.count()
+        return lambda note: publisher.publish(String(data=topic.encode(note, name, next(numbers))))
 
-    def on_note(
-        self, topic: str, keys: set[str], callback: Callable[[Note], None], is_latched: bool = False
-    ) -> None:
-        """Call back for each note that has these keys."""
+    def on_note(self, topic: NoteTopic, callback: Callable[[Note], None]) -> None:
+        """Call back for each note, except repeated and outdated ones."""
+        last: Note = {}
 
         def receive(message: String) -> None:
-            try:
-                note = json.loads(message.data)
-            except ValueError:
-                note = None
-            if isinstance(note, dict) and keys <= note.keys():
+            nonlocal last
+            note = topic.decode(message.data)
+            if note["sender"] != last.get("sender") or note["number"] > last["number"]:
+                last = note
                 callback(note)
-            else:
-                self.get_logger().error(f"bad message on {topic}", throttle_duration_sec=5)
 
-        self.create_subscription(String, topic, receive, latched() if is_latched else 1)
+        self.subscribe(String, topic.name, receive, latched() if topic.is_latched else 1)
+
+    def _drop(self, cause: str) -> None:
+        self.get_logger().error(cause, throttle_duration_sec=5)
 
     def _declare(self, declared: "Field[Any]") -> Any:
         # Our own check converts the value, so `1` serves for a float.

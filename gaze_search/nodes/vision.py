@@ -9,7 +9,8 @@ import numpy as np
 
 from gaze_search.core.arrays import Box, Floats
 from gaze_search.core.targets import class_index
-from gaze_search.errors import TargetError
+from gaze_search.errors import MessageError, TargetError
+from gaze_search.nodes.checks import MAX_ROWS
 
 
 def vision_messages() -> Any | None:
@@ -46,10 +47,10 @@ def to_message(
 
 def from_message(message: Any, classes: Sequence[str]) -> tuple[Floats, Floats]:
     """Return boxes and score vectors. A class id is a name, or an index into `classes`."""
-    boxes, scores = (
-        np.zeros((len(message.detections), 4)),
-        np.zeros((len(message.detections), len(classes))),
-    )
+    count = len(message.detections)
+    if count > MAX_ROWS:
+        raise MessageError(f"{count} detections pass the limit of {MAX_ROWS}; raise the threshold")
+    boxes, scores = np.zeros((count, 4)), np.zeros((count, len(classes)))
     for row, detection in enumerate(message.detections):
         box = detection.bbox
         cos, sin = abs(math.cos(box.center.theta)), abs(math.sin(box.center.theta))
@@ -69,4 +70,4 @@ def from_message(message: Any, classes: Sequence[str]) -> tuple[Floats, Floats]:
                 scores[row, label] = min(max(hypothesis.score, 0), 1)
             except (TargetError, IndexError):
                 continue  # A class that the user did not list is one that they do not search for.
-    return boxes, scores
+    return boxes, np.nan_to_num(scores)

@@ -15,6 +15,7 @@ _STILL_RADIANS = 0.006
 _ODOMETER_STEP = 0.05
 _FASTEST_TURN = 3.0
 _FAR_AWAY = 10.0
+_NO_ANGLE = 1e6
 
 
 class Series:
@@ -67,7 +68,7 @@ class JointHistory(Series):
             self.names_seen.update(dict.fromkeys(names))
         known = dict(zip(names, map(float, positions), strict=False))
         pan, tilt = known.get(head.pan.name, math.nan), known.get(head.tilt.name, math.nan)
-        if math.isnan(pan + tilt) or head.failed_reading in (pan, tilt):
+        if not abs(pan) + abs(tilt) < _NO_ANGLE or head.failed_reading in (pan, tilt):
             return False
         return self.add(stamp, head.signed(pan, tilt))
 
@@ -105,7 +106,7 @@ class BaseHistory(Series):
         turned, driven = self.values[-1] if self.values else (0.0, 0.0)
         turn, step = (
             math.remainder(yaw - last_yaw, math.tau),
-            math.hypot(x - anchor_x, y - anchor_y),
+            min(math.hypot(x - anchor_x, y - anchor_y), _FAR_AWAY),
         )
         seconds = min(abs(stamp - self.stamps[-1]), _LONGEST_GAP) / 1e9 if self.stamps else 0.0
         # Counting only whole steps keeps a parked robot's noise from adding up.

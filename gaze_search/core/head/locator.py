@@ -9,6 +9,7 @@ from gaze_search.core.head.lens import Lens
 from gaze_search.core.head.pose import Angles, Pose
 from gaze_search.core.head.profile import Head
 
+_LEAD_SECONDS = 0.25
 _TURNS = (cv2.ROTATE_90_CLOCKWISE, cv2.ROTATE_180, cv2.ROTATE_90_COUNTERCLOCKWISE)
 
 
@@ -41,9 +42,18 @@ class Locator:
         is_measured = self.joints.at(stamp) is not None
         return is_measured and (not self._needs_settled or self.joints.is_settled(stamp))
 
+    def is_settling(self, stamp: int) -> bool:
+        """Say whether measurements arrive in time, and a frame only awaits the head's rest."""
+        stamps = self.joints.stamps
+        is_timely = bool(stamps) and stamps[0] - 2e9 <= stamp <= stamps[-1] + _LEAD_SECONDS * 1e9
+        is_awaited = self._needs_settled and not self.joints.is_settled(stamp)
+        return is_timely and is_awaited and not self.base.is_behind(stamp)
+
     def why_unknown(self, stamp: int, topic: str) -> str:
         """Return the likely cause of a frame's having no pose; `topic` is the joint states'."""
         joints, wanted = self.joints, (self.head.pan.name, self.head.tilt.name)
+        if self.is_settling(stamp):
+            return "the head does not come to rest"
         if self.base.is_behind(stamp):
             return "the odometry lags behind the images"
         if not joints.names_seen:
@@ -59,11 +69,9 @@ class Locator:
                 f"the images are stamped {lead:+.2g} s from {topic}; if that still publishes, "
                 "one has a wrong clock: check use_sim_time, and the computers' times"
             )
-        if lead > 0.25:
+        if lead > _LEAD_SECONDS:
             return f"{topic} lags far behind the images; check its rate, and the computers' times"
-        if joints.at(stamp) is None and not self._needs_settled:
-            return f"{topic} has no samples around its stamp"
-        return "the head does not come to rest"
+        return f"{topic} has no samples around its stamp"
 
     def pose_at(self, stamp: int, lens: Lens) -> Pose:
         """Return the pose of a frame that the locator `knows`."""

@@ -65,6 +65,13 @@ class HeadLoop:
         )
 
 
+def conclusion(search: HeadSearch, has_lost_frames: bool) -> Verdict:
+    """End a passive search whose frames have run out. A lost frame may have shown anything."""
+    verdict = search.conclude()
+    is_doubtful = has_lost_frames and verdict.outcome == "absent"
+    return replace(verdict, outcome="undecided") if is_doubtful else verdict
+
+
 def warm_up() -> None:
     """Compile, or load from Numba's cache, the geometry of a head, before any frame."""
     pose = Head().pose(Lens.ideal(64, 64, 60), Angles(0, 0))
