@@ -11,7 +11,8 @@ import numpy as np
 
 from gaze_search.cameras.images import check_size, read_image
 from gaze_search.core.arrays import Pixels
-from gaze_search.errors import ImageError, first_line
+from gaze_search.errors import ImageError
+from gaze_search.files import files_in
 
 # HEIC is listed so that a phone's photos are reported as unreadable, not passed over in silence.
 _COMMON_IMAGES = {".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".tif", ".tiff", ".webp", ".gif"}
@@ -49,18 +50,7 @@ def read_frames(paths: Iterable[Path], every: int = 1) -> Iterator[FileFrame | I
 
 
 def _media_in(folder: Path) -> list[Path]:
-    try:
-        files = sorted(
-            path
-            for path in folder.rglob("*")
-            if path.suffix.lower() in IMAGE_SUFFIXES | VIDEO_SUFFIXES
-            and not path.is_dir()
-            # Hidden files are thumbnails, trash and the ._ twins that macOS writes.
-            and not any(part.startswith(".") for part in path.relative_to(folder).parts)
-        )
-    except OSError as error:
-        raise ImageError(f"{folder}: cannot be listed ({first_line(error)})") from error
-    if not files:
+    if not (files := files_in(folder, IMAGE_SUFFIXES | VIDEO_SUFFIXES)):
         raise ImageError(f"{folder}: holds no image or video; give another folder")
     return files
 
@@ -70,6 +60,8 @@ def _read_video(path: Path, every: int) -> Iterator[FileFrame]:
     getattr(cv2.utils, "logging", cv2).setLogLevel(2)  # Errors only; OpenCV 5 moved it.
     video = cv2.VideoCapture(str(path.resolve()), cv2.CAP_FFMPEG)
     try:
+        if (width := int(video.get(cv2.CAP_PROP_FRAME_WIDTH))) > 0:
+            _check_size(path, width, int(video.get(cv2.CAP_PROP_FRAME_HEIGHT)))
         for number in itertools.count():
             if not video.grab():
                 break
@@ -77,7 +69,7 @@ def _read_video(path: Path, every: int) -> Iterator[FileFrame]:
                 decoded, pixels = video.retrieve()
                 if not decoded:
                     raise ImageError(f"{path}: frame {number} is damaged; encode it again")
-                check_size(pixels.shape[1], pixels.shape[0])
+                _check_size(path, pixels.shape[1], pixels.shape[0])
                 rgb = np.asarray(cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB), np.uint8)
                 yield FileFrame(path, rgb, number)
         promised = int(video.get(cv2.CAP_PROP_FRAME_COUNT))
@@ -88,3 +80,10 @@ def _read_video(path: Path, every: int) -> Iterator[FileFrame]:
     # The count in a header is an estimate, so only a large shortfall means a cut file.
     if number < 0.9 * promised - 2:
         raise ImageError(f"{path}: ends after {number} of its {promised} frames; copy it again")
+
+
+def _check_size(path: Path, width: int, height: int) -> None:
+    try:
+        check_size(width, height)
+    except ImageError as error:
+        raise ImageError(f"{path}: {error}") from error
