@@ -1,5 +1,6 @@
 """Writes bags of a simulated head that pans across real photos."""
 
+import functools
 import io
 
 import numpy as np
@@ -16,6 +17,7 @@ from support import BUS_PHOTO, head_named
 STORE = get_typestore(Stores.ROS2_HUMBLE)
 LENS = Lens.ideal(640, 480, 50)
 BUS_AT = (0.9, 0.0)
+BLANK = np.zeros((480, 640, 3), np.uint8)
 START = 1_700_000_000 * 10**9
 
 
@@ -64,10 +66,18 @@ def info_message(stamp):
 
 
 def write_bag(
-    path, *, storage="MCAP", cameras=("/cam/image_raw",), passes=1, info=True, joints=None
+    path,
+    *,
+    storage="MCAP",
+    cameras=("/cam/image_raw",),
+    passes=1,
+    loops=True,
+    info=True,
+    joints=None,
 ):
     """A TIAGo pans from -0.6 to 0.9 in three seconds, without ever settling."""
     head, room = head_named("tiago"), Room([Card(read_image(BUS_PHOTO), Angles(*BUS_AT), 3.0)])
+    render = functools.cache(room.render)
     names = joints or [head.pan.name, head.tilt.name]
     with Writer(path, version=9, storage_plugin=StoragePlugin[storage]) as writer:
         connections = {}
@@ -80,7 +90,7 @@ def write_bag(
 
         for tick in range(passes * 151):
             received, step = START + tick * 20_000_000, tick % 151
-            stamp, pan = START + step * 20_000_000, -0.6 + step / 100
+            stamp, pan = START + step * 20_000_000 if loops else received, -0.6 + step / 100
             empty = {"velocity": np.zeros(0), "effort": np.zeros(0)}
             state = make(
                 "JointState", header=header(stamp), name=names, position=np.array([pan, 0]), **empty
@@ -88,7 +98,7 @@ def write_bag(
             write("/joint_states", received, state)
             if step % 5 == 0 and step < 150:
                 # Taken between two joint states.
-                pixels = room.render(head.pose(LENS, Angles(pan + 0.005, 0)))
+                pixels = render(head.pose(LENS, Angles(pan + 0.005, 0)))
                 for topic in cameras:
                     message = image_message(
                         stamp + 10_000_000, pixels, topic.endswith("compressed")
@@ -96,4 +106,19 @@ def write_bag(
                     write(topic, received + 12_000_000, message)
                 if info:
                     write("/cam/camera_info", received + 13_000_000, info_message(stamp))
+    return path
+
+
+def write_frames(path, frames, storage="SQLITE3"):
+    """Write a fixed camera's bag of (stamp, pixels or None for a broken frame), 0.25 s apart."""
+    with Writer(path, version=9, storage_plugin=StoragePlugin[storage]) as writer:
+        for topic, kind in (("/image", "Image"), ("/camera_info", "CameraInfo")):
+            connection = writer.add_connection(topic, f"sensor_msgs/msg/{kind}", typestore=STORE)
+            for index, (stamp, pixels) in enumerate(frames):
+                message = image_message(stamp, BLANK if pixels is None else pixels, False)
+                message.encoding = "h264" if pixels is None else message.encoding
+                data = STORE.serialize_cdr(
+                    message if kind == "Image" else info_message(stamp), connection.msgtype
+                )
+                writer.write(connection, START + index * 250_000_000, data)
     return path

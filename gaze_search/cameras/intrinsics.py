@@ -33,7 +33,7 @@ def lens_for(info: Any | None, size: tuple[int, int], topic: str, degrees: float
     terms = () if is_rectified else tuple(map(float, info.d))
     if any(terms) and (info.distortion_model not in _MODELS or any(terms[8:])):
         raise ImageError(
-            f"the distortion model {info.distortion_model!r} with {len(terms)} terms is unknown; "
+            f"the distortion model {info.distortion_model!r:.40} with {len(terms)} terms is unknown; "
             f"use {', '.join(_MODELS[1:])}, or a rectified image"
         )
     if not (fx > 0 and fy > 0 and math.isfinite(fx + fy + cx + cy + sum(terms))):
@@ -51,4 +51,8 @@ def lens_for(info: Any | None, size: tuple[int, int], topic: str, degrees: float
         )
     cx, cy = (cx + 0.5 - roi.x_offset) * across, (cy + 0.5 - roi.y_offset) * down
     is_fisheye = not is_rectified and info.distortion_model == "equidistant"
+    is_centred = max(abs(cx), abs(cy)) < 100 * max(size)
+    focal = [length / max(size) for length in (fx * across, fy * down)]
+    if not (is_centred and 0.01 < min(focal) <= max(focal) < 1e4 and sum(map(abs, terms)) < 1e6):
+        raise ImageError("camera_info describes no real lens; calibrate again")
     return Lens(*size, fx * across, fy * down, cx, cy, (terms + NO_DISTORTION)[:8], is_fisheye)

@@ -104,6 +104,10 @@ def read_arguments(given: Mapping[str, Any]) -> Arguments:
 
 
 def _processes(arguments: Arguments, extra: list[str], topics: dict[str, str]) -> list[Process]:
+    if arguments.target_image and not arguments.target.strip():
+        raise SettingError("target_image needs a name for what it shows, such as target:='my mug'")
+    if arguments.target_image and arguments.detector == "external":
+        raise SettingError("another node's detector takes no target_image; use one of our own")
     detector = "external" if arguments.detector == "external" else "detector"
     nodes = ["foveator", detector, "fuser", "planner", *extra]
     if chosen := arguments.nodes.replace(",", " ").split():

@@ -24,6 +24,10 @@ class NodeOptions(Declared):
     """ROS parameters beside those of `Settings` and `HeadSettings`."""
 
     target: str = setting("", "What to search for at once; `gaze/target` sets it later.")
+    target_image: str = setting(
+        "",
+        "A picture of the object that `target` names; for an open-vocabulary detector.",
+    )
     source: str = setting(
         "", "A camera's topic, or an image, folder or video to play; else the head's own topic."
     )

@@ -3,16 +3,14 @@ import sqlite3
 import subprocess
 import sys
 
-import numpy as np
 import pytest
-from rosbags.rosbag2 import Writer
 
-from bags import BUS_AT, START, STORE, image_message, info_message, write_bag
+from bags import BLANK, BUS_AT, write_bag, write_frames
 from gaze_search.cameras.images import read_image
 from gaze_search.cli.main import main
 from support import BUS_PHOTO
 
-BUS, BLANK = read_image(BUS_PHOTO), np.zeros((480, 640, 3), np.uint8)
+BUS = read_image(BUS_PHOTO)
 
 
 @pytest.fixture(scope="module")
@@ -97,21 +95,6 @@ def test_replay_needs_no_ros(weights, bag):
     assert "bus found" in subprocess.check_output([sys.executable, "-c", code, *words], text=True)
 
 
-def rewritten(path, frames):
-    """Write a fixed camera's bag of (stamp, pixels or None for a broken frame), 0.25 s apart."""
-    with Writer(path, version=9) as writer:
-        for topic, kind in (("/image", "Image"), ("/camera_info", "CameraInfo")):
-            connection = writer.add_connection(topic, f"sensor_msgs/msg/{kind}", typestore=STORE)
-            for index, (stamp, pixels) in enumerate(frames):
-                message = image_message(stamp, BLANK if pixels is None else pixels, False)
-                message.encoding = "h264" if pixels is None else message.encoding
-                data = STORE.serialize_cdr(
-                    message if kind == "Image" else info_message(stamp), connection.msgtype
-                )
-                writer.write(connection, START + index * 250_000_000, data)
-    return path
-
-
 @pytest.mark.parametrize(
     ("stamps", "last", "outcome"),
     [
@@ -128,6 +111,6 @@ def test_a_fixed_cameras_odd_frames_are_searched_or_leave_it_undecided(
     frames = [
         (stamp * 10**9, pixels) for stamp, pixels in zip(stamps, (BLANK, BLANK, last), strict=True)
     ]
-    assert [line["outcome"] for line in replay(rewritten(tmp_path / "bag", frames), "bus")[1]] == [
-        outcome
-    ]
+    assert [
+        line["outcome"] for line in replay(write_frames(tmp_path / "bag", frames), "bus")[1]
+    ] == [outcome]

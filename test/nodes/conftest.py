@@ -1,14 +1,29 @@
 import contextlib
+import re
 import threading
 import time
+from importlib import import_module
+from pathlib import Path
+from types import MappingProxyType, SimpleNamespace
 
+import numpy as np
+import psutil
 import pytest
 import rclpy
+from diagnostic_msgs.msg import DiagnosticStatus
 from rclpy.executors import SingleThreadedExecutor
+from rclpy.signals import SignalHandlerOptions
+from sensor_msgs.msg import Image
+from std_msgs.msg import String
 
-from gaze_search.nodes import graph, supervisor
+from gaze_search.nodes import supervisor
 from gaze_search.nodes.client import GazeClient
 from gaze_search.nodes.dds import prepare_ros
+from gaze_search.nodes.graph import GRAPHS
+from gaze_search.nodes.images import fill_image, stamped
+from gaze_search.nodes.stage import latched
+from gaze_search.nodes.status import FAILURES, OUTCOMES, status_values
+from support import ColourDetector
 
 
 class Probe:
@@ -85,11 +100,152 @@ def launch(namespace, weights):
 
         def start(**arguments):
             arguments = {"detector": weights, "namespace": namespace} | arguments
-            children = stack.enter_context(supervisor.running(graph.search_graph(arguments)))
+            processes = GRAPHS["search"](arguments)
+            children = stack.enter_context(supervisor.running(processes))
             client = stack.enter_context(
                 GazeClient(arguments["namespace"] + "/sim" * ("simulate" in arguments))
             )
-            client.children = children
+            client.children, client.processes = children, processes
             return client
 
         yield start
+
+
+class Squares:
+    """Finds red and blue squares, and is sure only of those that it sees large."""
+
+    runtime = SimpleNamespace(name="numpy")
+
+    def __init__(self):
+        self.classes = ["red", "blue"]
+
+    def detect(self, images):
+        boxes, scores = ColourDetector().detect(images)
+        sides = (boxes[..., 2:] - boxes[..., :2]).max(axis=-1, keepdims=True)
+        return boxes, scores * np.where(sides > 30, 1, 0.2)
+
+
+class Stages:
+    """The four stages and a camera in the test's own thread, over real DDS, with `Squares`.
+
+    They are quick to start, and nothing happens between the test's calls of `wait_for`.
+    """
+
+    NAMES = ("foveator", "detector", "fuser", "planner")
+    BOXES = MappingProxyType({"red": (40, 60, 60, 80), "blue": (250, 150, 270, 170)})
+
+    def __init__(self, graph="search", **arguments):
+        prepare_ros()
+        sizes = {"overview_size": 256, "zoom_size": 256}
+        command = GRAPHS[graph](sizes | arguments)[0].command
+        words = list(command[command.index("--ros-args") :])
+        rclpy.init(args=words, signal_handler_options=SignalHandlerOptions.NO)
+        self.executor, self.nodes = SingleThreadedExecutor(), {}
+        self.node = rclpy.create_node("robot")
+        self.executor.add_node(self.node)
+        self.statuses = []
+        self.node.create_subscription(DiagnosticStatus, "gaze/status", self._hear, latched(100))
+        self.targets = self.node.create_publisher(String, "gaze/target", 10)
+        self.frame = self.scene() if graph == "search" else None
+        self.camera = self.node.create_publisher(Image, "image", 1) if graph == "search" else None
+        self.node.create_timer(1 / 30, self._film)
+
+    def scene(self, scale=1):
+        pixels = np.zeros((240, 320, 3), np.uint8)
+        for channel, (left, top, right, bottom) in zip((0, 2), self.BOXES.values(), strict=True):
+            pixels[top:bottom, left:right, channel] = 255
+        return fill_image(Image(), pixels.repeat(scale, axis=0).repeat(scale, axis=1))
+
+    def _film(self):
+        if self.frame is not None:
+            self.camera.publish(stamped(self.frame, time.monotonic_ns()))
+
+    def _hear(self, status):
+        self.statuses.append(SimpleNamespace(state=status.message, **status_values(status)))
+
+    def start(self, *names):
+        for name in names or self.NAMES:
+            self.nodes[name] = getattr(import_module(f"gaze_search.nodes.{name}"), name.title())()
+            self.executor.add_node(self.nodes[name])
+
+    def stop(self, *names):
+        for name in names or list(self.nodes):
+            self.executor.remove_node(self.nodes[name])
+            self.nodes.pop(name).destroy_node()
+
+    def wait_for(self, condition, seconds=25):
+        deadline = time.monotonic() + seconds
+        while not (value := condition()):
+            assert time.monotonic() < deadline, f"timed out after {self.statuses[-1:]}"
+            self.executor.spin_once(timeout_sec=0.02)
+        return value
+
+    def ask(self, target):
+        self.wait_for(self.targets.get_subscription_count)
+        self.statuses.clear()
+        self.targets.publish(String(data=target))
+
+    def ending(self, request):
+        def ended():
+            ours = (status for status in self.statuses if status.request == request)
+            return next((status for status in ours if status.state in OUTCOMES + FAILURES), None)
+
+        return self.wait_for(ended)
+
+    def find(self, target):
+        self.ask(target)
+        return self.ending(target)
+
+    def says(self, text):
+        self.wait_for(lambda: self.statuses and text in getattr(self.statuses[-1], "reason", ""))
+
+    def has_found(self, target, scale=1, colour=None):
+        status, box = self.ending(target), np.multiply(self.BOXES[colour or target], scale)
+        return (status.state, status.box) == ("found", pytest.approx(box, abs=2))
+
+    def close(self):
+        self.stop()
+        self.executor.shutdown()
+        self.node.destroy_node()
+        rclpy.shutdown()
+
+
+@pytest.fixture
+def squares(monkeypatch):
+    """Return the class of the detector that the stages load, for a test to change."""
+    kind = type("Squares", (Squares,), {})
+    monkeypatch.setattr("gaze_search.nodes.detector.load_detector", lambda _: kind())
+    return kind
+
+
+@pytest.fixture
+def make_stages(namespace, monkeypatch):
+    monkeypatch.setattr("gaze_search.nodes.pursuit.REPEAT_SECONDS", 0.05)
+    monkeypatch.setattr("gaze_search.nodes.matched._POLL_SECONDS", 0.03)
+    with contextlib.ExitStack() as stack:
+        yield lambda **arguments: stack.enter_context(
+            contextlib.closing(Stages(namespace=namespace, **arguments))
+        )
+
+
+@pytest.fixture
+def stages(make_stages, squares):
+    stages = make_stages()
+    stages.start()
+    return stages
+
+
+@pytest.fixture
+def kill():
+    """Return a function that kills a node, and frees the shared memory that Fast DDS leaves."""
+
+    def kill_process(child):
+        locks = [file.path for file in psutil.Process(child.pid).open_files()]
+        child.kill()
+        child.wait()
+        for lock in locks:
+            if re.fullmatch(r"/dev/shm/fast(dds|rtps)_[0-9a-f]{16}_el", lock):
+                Path(lock.removesuffix("_el")).unlink(missing_ok=True)
+                Path(lock).unlink(missing_ok=True)
+
+    return kill_process

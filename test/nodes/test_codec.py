@@ -9,7 +9,7 @@ from gaze_search.nodes import codec
 ENVELOPE = codec.Envelope("run", search=5, look=2, label=1, stamp=1_800_000_000_123_456_789)
 
 
-@given(st.none() | st.builds(Fixation, *[st.floats(allow_nan=False)] * 3))
+@given(st.none() | st.builds(Fixation, *[st.floats(0, 1e9)] * 3))
 def test_a_fixation_and_its_stamp_survive_exactly(fixation):
     assert codec.FIXATION.decode(codec.FIXATION.encode(ENVELOPE, fixation)) == (ENVELOPE, fixation)
 

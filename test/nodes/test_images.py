@@ -1,11 +1,17 @@
+import logging
+
 import cv2
 import numpy as np
 import pytest
-from sensor_msgs.msg import Image
+from sensor_msgs.msg import CompressedImage, Image
 
+from gaze_search.cameras.feed import CameraFeed
+from gaze_search.cameras.images import read_image
 from gaze_search.cameras.messages import decode_image
+from gaze_search.core.head.lens import Lens
 from gaze_search.errors import ImageError
-from gaze_search.nodes.images import fill_image
+from gaze_search.nodes.images import camera_info, fill_image
+from support import BUS_PHOTO, head_named
 
 Y, U, V = 81, 90, 240  # Red.
 
@@ -71,3 +77,25 @@ def test_the_bytes_are_cv_bridges():
     assert fill_image(Image(), frame) == bridge.cv2_to_imgmsg(frame, "rgb8")
     bgr = bridge.cv2_to_imgmsg(cv2.cvtColor(frame, cv2.COLOR_RGB2BGR), "bgr8")
     assert (decode_image(bgr) == frame).all()
+
+
+def test_a_photo_gives_the_same_detections_as_rgb8_and_as_bgr8(searcher):
+    photo = read_image(BUS_PHOTO)
+    rgb, bgr = fill_image(Image(), photo), fill_image(Image(), photo[..., ::-1])
+    bgr.encoding = "bgr8"
+    first, second = (searcher.find(decode_image(frame), "bus") for frame in (rgb, bgr))
+    assert first.found
+    assert (first.box, first.confidence) == (second.box, second.confidence)
+
+
+def test_a_compressed_frame_is_never_handed_to_another_program():
+    with pytest.raises(ImageError, match="is not JPEG, PNG"):
+        decode_image(CompressedImage(format="jpeg", data=b"%!PS-Adobe-3.0 EPSF-3.0\n"))
+
+
+def test_a_principal_point_far_from_the_centre_is_reported(caplog, monkeypatch):
+    monkeypatch.setattr(logging.getLogger("gaze_search"), "handlers", [caplog.handler])
+    feed = CameraFeed(head_named("none"), "image", 0, needs_settled=False)
+    feed.info = camera_info(Lens(64, 48, 50.0, 50.0, 8.0, 24.0))
+    feed.shot(fill_image(Image(), np.zeros((48, 64, 3), np.uint8)), 0)
+    assert "the principal point of image is at (8, 24) of 64x48" in caplog.text

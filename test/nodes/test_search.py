@@ -39,6 +39,7 @@ def untimed(result):
         (False, {}),
         (False, {"preset": "base", "seed": 3}),
         (True, {"fovea": "multiscale"}),
+        (True, {"preset": "human"}),
     ],
 )
 def test_the_nodes_and_searcher_give_the_same_scanpath(
@@ -119,7 +120,11 @@ def test_the_demo_finds_the_bus_and_draws_it(tmp_path, namespace):
 
 @pytest.mark.parametrize(
     ("argument", "message"),
-    [("target:=cpu", "nearest"), ("detector:=a/gone.pt", "no weights file")],
+    [
+        ("target:=cpu", "nearest"),
+        ("detector:=a/gone.pt", "no weights file"),
+        ("device:=cuda:9", "cuda:9"),
+    ],
 )
 def test_a_bad_launch_ends_with_one_line(weights, namespace, argument, message):
     done = run_cli(

@@ -10,13 +10,13 @@ from nav_msgs.msg import Odometry
 from sensor_msgs.msg import CameraInfo, Image, JointState
 from trajectory_msgs.msg import JointTrajectory
 
-from bags import BUS_AT, write_bag
+from bags import BLANK, BUS_AT, write_bag, write_frames
 from gaze_search.cameras.images import read_image
 from gaze_search.core.head.lens import Lens
 from gaze_search.nodes.images import camera_info, fill_image, stamped
 from gaze_search.nodes.stage import latched
-from gaze_search.nodes.status import status_result, status_values
-from support import BUS, BUS_PHOTO, run_cli
+from gaze_search.nodes.status import OUTCOMES, status_result, status_values
+from support import BUS, BUS_PHOTO, run_cli, scene_with
 
 FRAME = read_image(BUS_PHOTO)
 LENS = Lens.ideal(810, 1080, 50)
@@ -117,6 +117,20 @@ def test_a_bag_through_the_nodes_is_the_bag_in_one_process(
         look["x"] for look in expected["fixations"]
     ]
     assert nodes.returncode == alone.returncode
+
+
+def test_each_pass_of_a_bag_through_the_nodes_has_its_own_outcome(make_stages, squares, tmp_path):
+    red = scene_with([(100, 100, 300, 300)])
+    passes = [(BLANK, None, BLANK), (BLANK, red, BLANK), (BLANK, BLANK), (BLANK, None)]
+    frames = [(10**9 * (1 + n), pixels) for each in passes for n, pixels in enumerate(each)]
+    stages = make_stages(graph="replay", bag=write_frames(tmp_path / "bag", frames), target="red")
+    stages.start("bag", *stages.NAMES)
+
+    def outcomes():
+        return [status.state for status in stages.statuses if status.state in OUTCOMES]
+
+    stages.wait_for(lambda: len(outcomes()) == 4)
+    assert outcomes() == ["undecided", "found", "absent", "undecided"]
 
 
 def test_a_looping_bag_is_searched_on_each_pass_and_never_commands(launch, probe, tmp_path):
