@@ -45,6 +45,7 @@ setup(
         "scikit-learn>=1.2",
         "scipy>=1.10",
         "timm>=1.0.20",
+        "tokenizers>=0.22",
         "torch>=2.5",
         "torchvision>=0.20",
         "tqdm>=4.64",
@@ -58,7 +59,7 @@ setup(
             "ros-ament-index-python>=1.11",
         ],
         "pcs": ["accelerate>=1.0", "beautifulsoup4>=4.11", "trueskill>=0.4.5"],
-        "test": ["hypothesis>=6.100", "multimatch-gaze>=0.1.3", "pytest>=8.2"],
+        "test": ["hypothesis>=6.100", "multimatch-gaze>=0.1.3", "onnx>=1.17", "pytest>=8.2"],
         "lint": ["import-linter", "mypy", "ruff", "types-psutil", "types-PyYAML", "types-tqdm"],
     },
     entry_points={
