@@ -100,11 +100,13 @@ def read_pairs(
     table. One layout must serve the whole table, so that no row gets another city's `1.jpg`.
     """
     votes, faults = read_votes(path, dataset)
-    homes = [images] if images else [path.absolute().parent, path.resolve().parent.parent]
-    roots = [home / inner for home in homes for inner in ("images", "")]
+    if absent := [folder for folder in (images, maps) if folder and not os.path.isdir(folder)]:
+        raise DatasetError(f"{absent[0]} is no folder; check the path")
+    near = [path.absolute().parent, path.resolve().parent.parent]
+    roots = [images, images / "images"] if images else [h / i for h in near for i in ("images", "")]
     names = [(vote.dataset, name) for vote in votes for name in vote.images]
     found = _locate(names, [(root, nested) for nested in (True, False) for root in roots])
-    homes = [maps] if maps else [path.absolute().parent, path.resolve().parent.parent]
+    homes = [maps] if maps else near
     roots = [home / inner for home in homes for inner in ("", "maps", "gaze_maps/864x508")]
     names = [("", name) for vote in votes for name in vote.gaze or ()]
     found_maps = _locate(names, [(root, False) for root in roots])

@@ -80,3 +80,15 @@ def test_a_copied_photo_is_never_on_both_sides_of_a_split(toy, quick, pcs, tmp_p
     assert test.isdisjoint(train | validation)
     pcs("evaluate", tmp_path / "run", "--pairs", toy / "pairs.csv")
     assert f"trained on {len(train)} of these images" in pcs.log
+
+
+def test_a_new_user_is_told_what_is_missing_and_where_it_was_sought(pcs, tmp_path):
+    (table := tmp_path / "pairs.csv").write_text("left,right,choice\na.jpg,b.jpg,left")
+    words = "train", table, "--images", tmp_path / "photos", "--out", tmp_path / "run"
+    pcs(*words, status=2)
+    assert "photos is no folder" in pcs.log
+    (tmp_path / "photos").mkdir()
+    pcs(*words, status=2)
+    assert "photos/a.jpg is missing" in pcs.log
+    pcs("score", tmp_path / "photos", status=2)
+    assert "no trained model ships" in pcs.log
