@@ -22,7 +22,7 @@ setup(
         ("share/gaze_search/config", glob("config/*.*")),
         ("share/gaze_search/config/heads", glob("config/heads/*.yaml")),
     ],
-    # `make oldest` tests these floors. Each library has one, or pip would keep a robot's older copy.
+    # `make oldest` tests these floors. Without one, pip would keep a robot's older copy.
     install_requires=[
         "filelock>=3.12",
         "huggingface-hub>=0.34",

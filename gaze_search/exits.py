@@ -69,7 +69,7 @@ def end_promptly_on_signals() -> None:
         if not _interrupted.is_set():  # A second Ctrl-C would break the cleaning up.
             _interrupted.set()
             # Threads, finalisers and pools all complain of having been stopped.
-            sys.unraisablehook = threading.excepthook = lambda _: None
+            sys.unraisablehook, threading.excepthook = lambda _: None, lambda _: None
             warnings.simplefilter("ignore")
             raise KeyboardInterrupt
 

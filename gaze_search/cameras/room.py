@@ -101,7 +101,8 @@ class Room:
                 return cls(panorama=frame.pixels)
             scale = min(_LONGEST_SIDE / max(width, height), 1)
             size = math.ceil(width * scale), math.ceil(height * scale)
-            photos.append(np.asarray(cv2.resize(frame.pixels, size, interpolation=cv2.INTER_AREA)))
+            small = cv2.resize(frame.pixels, size, interpolation=cv2.INTER_AREA)
+            photos.append(np.asarray(small, np.uint8))
         spread = np.linspace(0, len(places), len(photos), endpoint=False).astype(int)
         return cls.of_photos(photos, [places[index] for index in spread])
 
