@@ -14,7 +14,7 @@ setup(
     license=manifest.findtext("license"),
     python_requires=">=3.10",
     packages=find_packages(include=["gaze_search*"]),
-    package_data={"gaze_search": ["py.typed", "data/*", "**/*.html"]},
+    package_data={"": ["py.typed", "data/*", "*.html"]},
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/gaze_search"]),
         ("share/gaze_search", ["package.xml"]),
@@ -22,7 +22,7 @@ setup(
         ("share/gaze_search/config", glob("config/*.*")),
         ("share/gaze_search/config/heads", glob("config/heads/*.yaml")),
     ],
-    # `make oldest` tests these floors. Each library has one, or pip would keep a robot's older copy.
+    # `make oldest` tests these floors. Without one, pip would keep a robot's older copy.
     install_requires=[
         "filelock>=3.12",
         "huggingface-hub>=0.34",
@@ -45,6 +45,7 @@ setup(
         "scikit-learn>=1.2",
         "scipy>=1.10",
         "timm>=1.0.20",
+        "tokenizers>=0.22",
         "torch>=2.5",
         "torchvision>=0.20",
         "tqdm>=4.64",
@@ -58,7 +59,7 @@ setup(
             "ros-ament-index-python>=1.11",
         ],
         "pcs": ["accelerate>=1.0", "beautifulsoup4>=4.11", "trueskill>=0.4.5"],
-        "test": ["hypothesis>=6.100", "multimatch-gaze>=0.1.3", "pytest>=8.2"],
+        "test": ["hypothesis>=6.100", "multimatch-gaze>=0.1.3", "onnx>=1.17", "pytest>=8.2"],
         "lint": ["import-linter", "mypy", "ruff", "types-psutil", "types-PyYAML", "types-tqdm"],
     },
     entry_points={

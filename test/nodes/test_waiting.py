@@ -10,13 +10,13 @@ from nav_msgs.msg import Odometry
 from sensor_msgs.msg import CameraInfo, Image, JointState
 from trajectory_msgs.msg import JointTrajectory
 
-from bags import BUS_AT, write_bag
+from bags import BLANK, BUS_AT, write_bag, write_frames
 from gaze_search.cameras.images import read_image
 from gaze_search.core.head.lens import Lens
 from gaze_search.nodes.images import camera_info, fill_image, stamped
 from gaze_search.nodes.stage import latched
-from gaze_search.nodes.status import status_result, status_values
-from support import BUS, BUS_PHOTO, run_cli
+from gaze_search.nodes.status import OUTCOMES, status_result, status_values
+from support import BUS, BUS_PHOTO, run_cli, scene_with
 
 FRAME = read_image(BUS_PHOTO)
 LENS = Lens.ideal(810, 1080, 50)
@@ -62,8 +62,8 @@ def test_each_missing_input_is_named_until_the_head_is_found_stuck(launch, probe
     commands = probe.collect(JointTrajectory, "joint_trajectory_controller/joint_trajectory")
     says("stuck at pan 0.00")
     assert statuses[-1].message == "stuck"
-    probe.wait_for(lambda: len(commands) == 2)
-    assert list(commands[-1].points[0].positions) == [0, 0]
+    probe.wait_for(lambda: len(commands) > 3 and list(commands[-1].points[0].positions) == [0, 0])
+    assert (commands[0].header.stamp.sec, commands[0].header.stamp.nanosec) == (0, 0)  # "Now".
 
 
 def test_a_fixed_camera_with_depth_gives_a_point_in_its_optical_frame(launch, probe):
@@ -119,6 +119,20 @@ def test_a_bag_through_the_nodes_is_the_bag_in_one_process(
     assert nodes.returncode == alone.returncode
 
 
+def test_each_pass_of_a_bag_through_the_nodes_has_its_own_outcome(make_stages, squares, tmp_path):
+    red = scene_with([(100, 100, 300, 300)])
+    passes = [(BLANK, None, BLANK), (BLANK, red, BLANK), (BLANK, BLANK), (BLANK, None)]
+    frames = [(10**9 * (1 + n), pixels) for each in passes for n, pixels in enumerate(each)]
+    stages = make_stages(graph="replay", bag=write_frames(tmp_path / "bag", frames), target="red")
+    stages.start("bag", *stages.NAMES)
+
+    def outcomes():
+        return [status.state for status in stages.statuses if status.state in OUTCOMES]
+
+    stages.wait_for(lambda: len(outcomes()) == 4)
+    assert outcomes() == ["undecided", "found", "absent", "undecided"]
+
+
 def test_a_looping_bag_is_searched_on_each_pass_and_never_commands(launch, probe, tmp_path):
     """Played in real time and on the bag's own clock, as `ros2 bag play --clock --loop` does."""
     from rclpy.serialization import deserialize_message
@@ -145,9 +159,13 @@ def test_a_looping_bag_is_searched_on_each_pass_and_never_commands(launch, probe
     probe.node.create_timer(3 / len(messages), play)
     statuses = probe.collect(DiagnosticStatus, "gaze/status", latched(100))
     launch(head="tiago", source="cam/image_raw", target="bus", passive=True, use_sim_time=True)
-    probe.wait_for(lambda: sum(status.message == "found" for status in statuses) >= 3)
-    for status in [status for status in statuses if status.message == "found"]:
-        assert status_result(status).bearing == pytest.approx(BUS_AT, abs=0.08)
+
+    def passes_with_the_whole_bus():
+        # A pass that is joined late, or on a busy machine, may show only a part of it.
+        found = [status_result(status) for status in statuses[:] if status.message == "found"]
+        return sum(result.bearing == pytest.approx(BUS_AT, abs=0.08) for result in found)
+
+    probe.wait_for(lambda: passes_with_the_whole_bus() >= 3)
     assert not probe.node.count_publishers("head_controller/joint_trajectory")
 
 
