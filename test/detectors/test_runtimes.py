@@ -1,6 +1,7 @@
 """The tolerances are those that docs/detectors.md states."""
 
 import json
+import platform
 import subprocess
 import sys
 from pathlib import Path
@@ -13,7 +14,6 @@ import torch
 from gaze_search import Searcher, Settings
 from gaze_search.cameras.images import read_image
 from gaze_search.detectors.loading import load_detector
-from gaze_search.errors import ModelError
 from support import BUS, BUS_PHOTO, DETR, iou
 
 IMAGES = cv2.resize(read_image(BUS_PHOTO), (320, 416))[None]
@@ -30,7 +30,7 @@ def model(request):
 
 
 def test_openvino_agrees_with_torch(model):
-    boxes, scores = proposals(model, runtime="torch")
+    boxes, scores = proposals(model, runtime="torch", device="cpu")
     sure = np.flatnonzero(scores.max(axis=1) > 0.7)
     assert len(sure) >= 4
     exact_boxes, exact_scores = proposals(model, runtime="openvino", precision="f32")
@@ -43,27 +43,26 @@ def test_openvino_agrees_with_torch(model):
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
 def test_cuda_agrees_with_torch(model):
-    assert proposals(model, runtime="cuda")[1] == pytest.approx(
-        proposals(model, runtime="torch")[1], abs=0.02
+    assert proposals(model, device="cuda:0")[1] == pytest.approx(
+        proposals(model, runtime="torch", device="cpu")[1], abs=0.02
     )
-
-
-@pytest.mark.skipif(torch.cuda.is_available(), reason="has a GPU")
-def test_cuda_without_a_gpu_names_the_way_out(weights):
-    with pytest.raises(ModelError, match=r"no CUDA GPU.*openvino"):
-        Searcher(weights, runtime="cuda")
 
 
 def test_yolo_gives_what_ultralytics_predicts(weights):
     from ultralytics import YOLO
 
-    boxes, scores = proposals(weights, runtime="torch")
+    boxes, scores = proposals(weights, runtime="torch", device="cpu")
     predicted = YOLO(weights).predict(IMAGES[0, ..., ::-1].copy(), imgsz=416)[0].boxes.data.numpy()
     assert len(predicted) >= 4
     for *box, confidence, label in predicted:
         row = abs(scores[:, int(label)] - confidence).argmin()
         assert scores[row, int(label)] == pytest.approx(confidence, abs=1e-4)
         assert boxes[row].clip(0, (320, 416, 320, 416)) == pytest.approx(box, abs=0.01)
+
+
+def test_a_fovea_may_hand_over_any_array(searcher):
+    mirrored = np.broadcast_to(IMAGES[:, :, ::-1], IMAGES.shape)  # Strided and read-only.
+    assert searcher.detector.detect(mirrored)[1].max() > 0.7
 
 
 def test_detr_finds_the_bus_among_cocos_80_classes():
@@ -87,20 +86,43 @@ def test_each_yolo_generation_gives_its_own_boxes_for_custom_classes(name, tmp_p
     for _ in range(60):  # Fits the batch norms, without which every score is the same.
         network(batch[..., 100:228, 100:228])
     torch.save({"model": network.eval(), "train_args": {}}, tmp_path / "custom.pt")
+    network.end2end = False
     with torch.no_grad():
         own = network(batch)[0]
     own = (own[0] if isinstance(own, tuple) else own)[0].numpy()
-    if network.model[-1].end2end:
-        box, score = own[0, :4], own[0, 4]
-    else:
-        x, y, w, h, *best = own[:6, own[4:6].max(axis=0).argmax()]
-        box, score = (x - w / 2, y - h / 2, x + w / 2, y + h / 2), max(best)
+    x, y, w, h, *best = own[:6, own[4:6].max(axis=0).argmax()]
+    box, score = (x - w / 2, y - h / 2, x + w / 2, y + h / 2), max(best)
 
     detector = load_detector(Settings(detector=str(tmp_path / "custom.pt"), precision="f32"))
     boxes, scores = detector.detect(IMAGES)
     assert detector.classes == ("nut", "bolt")
     assert scores.max() == pytest.approx(score, rel=0.01)
     assert abs(boxes[0] - box).max(axis=1).min() < 0.5
+
+
+def test_a_grey_network_with_a_coarse_stride_takes_every_glimpse(tmp_path):
+    from ultralytics.nn.tasks import DetectionModel
+
+    network = DetectionModel("yolov8n-p6.yaml", ch=1, nc=2, verbose=False)
+    torch.save({"model": network.eval(), "train_args": {}}, tmp_path / "grey.pt")
+    boxes, _ = proposals(tmp_path / "grey.pt", precision="f16")
+    assert len(boxes) == sum((320 // stride) * (448 // stride) for stride in (8, 16, 32, 64))
+
+
+def test_eight_bits_are_used_only_where_they_keep_the_scores(weights, tmp_path):
+    def precision(model, **settings):
+        return load_detector(
+            Settings(detector=str(model), device="cpu", **settings)
+        ).runtime.precision
+
+    assert precision(weights) == ("int8" if platform.machine() == "x86_64" else "f16")
+    assert precision(weights, preset="pred") == "f16"
+    # A network that sees nothing in the sample photos cannot be checked on them.
+    blind = torch.load(weights, weights_only=False)
+    for branch in blind["model"].model[-1].cv3:
+        branch[-1].bias.data -= 20
+    torch.save(blind, tmp_path / "blind.pt")
+    assert precision(tmp_path / "blind.pt") == "f16"
 
 
 _WATCHED = """

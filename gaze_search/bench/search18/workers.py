@@ -26,13 +26,14 @@ def own_detector(settings: Settings) -> NetworkDetector:
     needed = Settings(
         settings.detector,
         runtime=settings.runtime,
-        precision=settings.precision,
+        device=settings.device,
+        precision=settings.arithmetic(),
         threads=settings.threads,
     )
     return _loaded(needed, find_model(settings.detector).fingerprint)
 
 
-@functools.lru_cache(1)
+@functools.lru_cache(2)  # One for each precision that `auto` stands for.
 def _loaded(settings: Settings, fingerprint: str) -> NetworkDetector:
     return load_detector(settings)
 
