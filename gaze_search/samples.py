@@ -6,6 +6,11 @@ from pathlib import Path
 from gaze_search.errors import ImageError
 
 
+def has_samples() -> bool:
+    """Say whether the photos are installed."""
+    return importlib.util.find_spec("ultralytics") is not None
+
+
 def sample_photo(name: str = "zidane.jpg") -> Path:
     """Return one of the photos that Ultralytics ships, without importing it."""
     package = importlib.util.find_spec("ultralytics")

@@ -155,7 +155,7 @@ class Settings(Declared):
     )
     precision: str = setting(
         "auto",
-        "OpenVINO: `auto` is `int8` for `fast` with a small YOLO that it suits, else `f16`, which "
+        "OpenVINO: `auto` is `int8` for `fast` where it keeps the scores, else `f16`, which "
         "is 16-bit where the processor has it. `f32` matches torch closely.",
         choices=("auto", "int8", "f16", "f32"),
     )

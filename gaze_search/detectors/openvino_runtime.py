@@ -16,9 +16,9 @@ from filelock import FileLock
 from gaze_search.core.arrays import Floats, Pixels
 from gaze_search.core.observer import Reliability
 from gaze_search.detectors.model import Model, Traits
-from gaze_search.detectors.weights import is_yolo
 from gaze_search.errors import ModelError, first_line
 from gaze_search.files import cache_folder, written_whole
+from gaze_search.samples import has_samples
 
 _CACHE_VERSION = 3
 """Raise it when a family's network changes what it computes."""
@@ -26,8 +26,9 @@ _CACHE_VERSION = 3
 # shape would hold its own copy of the weights, so it is compiled for all shapes at once.
 _SMALL_NETWORK_BYTES = 50_000_000
 _SHAPES_KEPT = 24
-_TOLERATED_ERROR = 0.06
-"""Of eight-bit scores, on average; YOLO11n has half of it."""
+_QUANTIZED_BYTES = 200_000_000
+_TOLERATED_ERROR = 0.07
+"""Of eight-bit scores, on average; YOLO11n has 0.03 and DETR 0.05, and both find as much."""
 _log = logging.getLogger(__name__)
 
 
@@ -51,12 +52,13 @@ class OpenVinoRuntime:
         classes, reliability, architecture = json.loads((self._folder / "traits.json").read_bytes())
         self.traits = Traits(tuple(classes), Reliability(*reliability), architecture)
         self._core = ov.Core()
-        self._is_small = (self._folder / "network.bin").stat().st_size <= _SMALL_NETWORK_BYTES
+        weight_bytes = (self._folder / "network.bin").stat().st_size
+        self._is_small = weight_bytes <= _SMALL_NETWORK_BYTES
         self._config = cpu_config(precision, threads)
-        # Only here is it known to be quicker, and quick to calibrate.
-        is_promising = self._is_small and platform.machine() == "x86_64" and is_yolo(model.name)
+        # Only here is it known to be quicker, and calibrated within a minute.
+        is_promising = platform.machine() == "x86_64" and weight_bytes <= _QUANTIZED_BYTES
         self.precision = "f16" if precision == "auto" else precision
-        if precision == "int8" or (precision == "auto" and is_promising and classes):
+        if precision == "int8" or (precision == "auto" and is_promising and has_samples()):
             self._use_int8(model.name, is_asked_for=precision == "int8")
         self._config["CACHE_DIR"] = str(self._folder / "compiled")
         self._in_memory: ov.Model | None = None
