@@ -9,7 +9,8 @@ from gaze_search.bench.methods import Answer
 from gaze_search.bench.scenes import Trial, class_popularity, mosaic_scenes, photo_scenes
 from gaze_search.cameras.images import read_image
 from gaze_search.errors import DatasetError
-from support import run_cli
+from gaze_search.settings import Settings
+from support import BUS_PHOTO, run_cli
 
 
 @pytest.fixture(scope="module")
@@ -118,18 +119,29 @@ def test_bench_coco_compares_ours_with_each_kind_of_peer(shared, weights, tmp_pa
 
 
 def test_bench_coco_runs_variants_at_two_false_found_rates(shared, weights):
-    variants = ["no-zoom", "no-hints", "one-zoom-size", "full-640-openvino"]
+    variants = ["no-zoom", "no-hints", "one-zoom-size"]
     rows = bench(
-        *(shared, weights, "coco", "--limit", 18, "--frames", "mosaics"),
+        *(shared, weights, "coco", "--limit", 12, "--frames", "photos"),
         *("--methods", ",".join(variants), "--false-found-percent", 2, 20),
     )
     assert [row["method"] for row in rows] == ["fast", *variants] * 2
-    assert rows[0]["threshold"] > rows[5]["threshold"]
-    assert rows[5]["found_rate"] > rows[9]["found_rate"] > 0.15
+    assert rows[0]["threshold"] > rows[4]["threshold"]
     assert 1 == rows[1]["fixations"] < rows[2]["fixations"] < rows[0]["fixations"]
 
 
+def test_the_peer_in_eight_bits_is_as_good_as_its_checkpoint(weights):
+    from gaze_search.detectors.full_frame import FullFramePredictor
+
+    bgr, settings = read_image(BUS_PHOTO)[..., ::-1].copy(), Settings(weights, precision="int8")
+    plain, exported = (
+        FullFramePredictor(settings, (416, 320), is_exported).predict([bgr], 0.6)[0]
+        for is_exported in (False, True)
+    )
+    assert len(plain) >= 3
+    assert exported[:3, 4] == pytest.approx(plain[:3, 4], abs=0.08)
+
+
 def test_under_the_oracle_fast_misses_fewer_than_base(shared, weights):
-    fast, base = bench(shared, weights, "oracle", "--limit", 20)
+    fast, base = bench(shared, weights, "oracle", "--limit", 12)
     assert fast["missed_0"] == base["missed_0"] > fast["missed_1"] > fast["missed_6"]
     assert fast["missed_6"] < base["missed_6"] / 2

@@ -149,7 +149,7 @@ def test_workers_give_the_same_figures(rows, command):
 
 
 def test_shared_looks_save_passes_and_change_nothing(root, weights):
-    settings = Settings(weights, max_fixations=2)
+    settings = Settings(weights, preset="base", max_fixations=2)
     detector = own_detector(settings)
     (trial,) = read_search18(root, detector.classes, conditions=["absent"]).trials
     searcher = Searcher(detector, preset="pred", max_fixations=2)
