@@ -25,7 +25,7 @@ setup(
     # `make oldest` tests these floors. Without one, pip would keep a robot's older copy.
     install_requires=[
         "filelock>=3.12",
-        "huggingface-hub>=0.34",
+        "huggingface-hub>=1.3",
         "jinja2>=3.0.3",
         "joblib>=1.4",
         "matplotlib>=3.6.3",
@@ -46,11 +46,11 @@ setup(
         "scipy>=1.10",
         "timm>=1.0.20",
         "tokenizers>=0.22",
-        "torch>=2.5",
-        "torchvision>=0.20",
+        "torch>=2.6",
+        "torchvision>=0.21",
         "tqdm>=4.64",
-        "transformers>=4.56",
-        "ultralytics>=8.4",
+        "transformers>=5.3",
+        "ultralytics>=8.4.190",
     ],
     extras_require={
         "ros": [
@@ -58,7 +58,7 @@ setup(
             "ros-common-interfaces>=5.5.1",
             "ros-ament-index-python>=1.11",
         ],
-        "pcs": ["accelerate>=1.0", "beautifulsoup4>=4.11", "trueskill>=0.4.5"],
+        "pcs": ["accelerate>=1.1", "beautifulsoup4>=4.11", "trueskill>=0.4.5"],
         "test": ["hypothesis>=6.100", "multimatch-gaze>=0.1.3", "onnx>=1.17", "pytest>=8.2"],
         "lint": ["import-linter", "mypy", "ruff", "types-psutil", "types-PyYAML", "types-tqdm"],
     },
