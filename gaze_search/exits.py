@@ -1,5 +1,6 @@
 """How our programs end: grep's exit statuses, and one line in place of a traceback."""
 
+import atexit
 import contextlib
 import logging
 import os
@@ -84,6 +85,14 @@ def end_promptly_on_signals() -> None:
             with contextlib.suppress(psutil.Error):
                 child.kill()
         os._exit(INTERRUPTED)
+
+    @atexit.register  # Before the libraries' own, so that it runs after them.
+    def skip_unloading() -> None:
+        # Unloading torch takes a second or more, during which Python has stopped our thread.
+        if _interrupted.is_set():
+            with contextlib.suppress(OSError):
+                sys.stdout.flush()
+            os._exit(INTERRUPTED)
 
     for number in _SIGNALS:
         if signal.getsignal(number) is not signal.SIG_IGN:  # As for a script's background job.
