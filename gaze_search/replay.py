@@ -10,7 +10,6 @@ from gaze_search.core.head.world import WorldMap
 from gaze_search.core.loop import SearchLoop
 from gaze_search.core.planning import Verdict
 from gaze_search.core.result import Result
-from gaze_search.core.targets import resolve_target
 from gaze_search.errors import SettingError
 from gaze_search.settings import HeadSettings
 
@@ -28,10 +27,9 @@ def replay(
     """Yield one search for the bag, and one more for each time that its stamps jump back."""
     if searcher.settings.part("planner") != "fast":
         raise SettingError("replay needs the planner fast; the paper's search one still image")
-    name = searcher.detector.classes[resolve_target(searcher.detector, target)]
 
     def begin() -> HeadLoop:
-        return HeadLoop(searcher, WorldMap(memory_seconds), bag.head, name, passive=True)
+        return HeadLoop(searcher, WorldMap(memory_seconds), bag.head, target, passive=True)
 
     def ended(loop: HeadLoop, verdict: Verdict) -> Replayed:
         pose = loop.search.sighting.pose if loop.search.sighting else loop.search.pose

@@ -1,14 +1,15 @@
-"""Long runs that are too slow for CI: `python test/soak.py nodes|graph|bag [name:=value ...]`."""
+"""Long runs that are too slow for CI: `python test/soak.py SOAK [name:=value ...]`."""
 
 import argparse
 import itertools
+import json
 import os
 import subprocess
 import sys
 import tempfile
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import cv2
@@ -24,13 +25,15 @@ from gaze_search.nodes import dds, graph, supervisor
 from support import BUS_PHOTO
 
 TARGETS = ("bus", "person", "tie", "handbag", "dog", "stop sign", "skateboard")
+ROBOT = {"head": "tiago", "simulate": Path(BUS_PHOTO).parent}
 SMALL_GLIMPSES = {"overview_size": 96, "zoom_size": 64, "threads": 1}
 """The real network on few pixels: the time goes to our own code, which is what may grow."""
 
 
 def megabytes(children):
     """Sum what is resident, with a page that several processes share counted once in all."""
-    return sum(psutil.Process(child.pid).memory_full_info().pss for child in children) / 1e6
+    processes = (psutil.Process(child.pid) for child in children.values())
+    return sum(process.memory_full_info().pss for process in processes) / 1e6
 
 
 @contextmanager
@@ -43,7 +46,7 @@ def launched(arguments, namespace):
         GazeClient(namespace + "/sim" * ("simulate" in arguments)) as client,
     ):
         pairs = zip(processes, children, strict=True)
-        yield client, [child for process, child in pairs if process.name != "simulator"]
+        yield client, {process: child for process, child in pairs if process.name != "simulator"}
 
 
 @contextmanager
@@ -83,6 +86,7 @@ def filming(namespace):
 
 def soak_nodes(arguments, count, namespace):
     """Search a live camera for one target after another, and print each tenth of the run."""
+    count = count or 100_000
     print("| fixations | seconds | MB | p50, ms | p99, ms |\n|---|---|---|---|---|")
     with filming(namespace), launched(SMALL_GLIMPSES | arguments, namespace) as (client, children):
         targets = itertools.cycle(TARGETS)
@@ -101,13 +105,59 @@ def soak_nodes(arguments, count, namespace):
 
 def weigh_graph(arguments, _, namespace):
     """Print the memory of all a robot's nodes, with default settings and a 1280x720 camera."""
-    arguments = {"head": "tiago", "simulate": Path(BUS_PHOTO).parent} | arguments
     for composed in (True, False):
-        with launched(arguments | {"composed": composed}, f"{namespace}_{composed}") as running:
+        with launched(
+            ROBOT | arguments | {"composed": composed}, f"{namespace}_{composed}"
+        ) as running:
             client, children = running
             for target in ("bus", "tie", "person"):
                 client.find(target, timeout=300)
             print(f"composed:={composed}: {len(children)} processes, {megabytes(children):.0f} MB")
+
+
+def soak_kills(arguments, count, namespace):
+    """Kill each node in turn while a head patrols, start it again, and wait for three more moves."""
+    import rclpy
+    from std_msgs.msg import String
+
+    rclpy.init(args=[])
+    node, moves = rclpy.create_node("watcher", namespace=f"{namespace}/sim"), set()
+    node.create_subscription(String, "gaze/head", lambda m: moves.add(json.loads(m.data)["id"]), 10)
+
+    def has_moved_on(seconds):
+        wanted, deadline = len(moves) + 3, time.monotonic() + seconds
+        while len(moves) < wanted and time.monotonic() < deadline:
+            rclpy.spin_once(node, timeout_sec=0.1)
+        return len(moves) >= wanted
+
+    patrol = {"target": "giraffe", "patrol": True, "composed": False, "head_speed": 3}
+    with (
+        launched(ROBOT | patrol | arguments, namespace) as (client, children),
+        ExitStack() as stack,
+    ):
+        assert has_moved_on(300), "the search did not start"
+        for process in itertools.islice(itertools.cycle(list(children)), count or 25):
+            children[process].kill()
+            children[process].wait()
+            started = time.monotonic()
+            (children[process],) = stack.enter_context(supervisor.running([process]))
+            assert has_moved_on(40), DEBUG(children)
+            print(f"{process.name}: going on after {time.monotonic() - started:.1f} s", flush=True)
+        print(client.find("bus", timeout=150))
+
+
+def DEBUG(children):
+    for p, k in children.items():
+        print(
+            p.name,
+            k.poll(),
+            subprocess.run(
+                f"py-spy dump -n -p {k.pid} | sed -n 4,18p | cut -c1-150; ls -l /proc/{k.pid}/fd | grep -o 'port.*'",
+                shell=True,
+                capture_output=True,
+                text=True,
+            ).stdout,
+        )
 
 
 def soak_bag(arguments, *_):
@@ -126,12 +176,12 @@ def soak_bag(arguments, *_):
 
 
 if __name__ == "__main__":
-    soaks = {"nodes": soak_nodes, "graph": weigh_graph, "bag": soak_bag}
+    soaks = {"nodes": soak_nodes, "graph": weigh_graph, "kills": soak_kills, "bag": soak_bag}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("soak", choices=soaks)
     parser.add_argument("assignments", nargs="*", metavar="name:=value")
-    parser.add_argument("--fixations", type=int, default=100_000)
+    parser.add_argument("--count", type=int, help="Of fixations, or of kills.")
     given = parser.parse_args()
     os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
     dds.prepare_ros()
-    soaks[given.soak](launch_arguments(given.assignments), given.fixations, f"soak_{os.getpid()}")
+    soaks[given.soak](launch_arguments(given.assignments), given.count, f"soak_{os.getpid()}")

@@ -34,8 +34,8 @@ def run(arguments: argparse.Namespace) -> int:
     settings = HeadSettings(**given_settings(arguments, HeadSettings))
     bag = Bag(arguments.bag, settings, arguments.topic)
     searcher = Searcher(**given_settings(arguments))
-    status = exits.NOT_FOUND
-    for result, stamp in replay(searcher, bag, arguments.target, settings.memory_seconds):
+    status, target = exits.NOT_FOUND, searcher.learn(arguments.target)
+    for result, stamp in replay(searcher, bag, target, settings.memory_seconds):
         line = f"{arguments.bag} {bag.topic} at {stamp / 1e9:.3f} s: {result}"
         if arguments.json:
             place = {"image": str(arguments.bag), "topic": bag.topic, "stamp": stamp}

@@ -2,7 +2,11 @@
 
 import importlib.util
 import os
+import random
 import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from gaze_search.errors import GazeSearchError
@@ -10,6 +14,8 @@ from gaze_search.share import config_file
 
 _PROFILE_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
 _LOCAL_PROFILES = ("DEFAULT_FASTRTPS_PROFILES.xml", "DEFAULT_FASTDDS_PROFILES.xml")
+_PORT_OFFSETS = range(111, 250, 2)
+"""Within a domain's 250 ports, and above those that its first fifty processes take."""
 
 
 def prepare_ros() -> None:
@@ -28,3 +34,27 @@ def prepare_ros() -> None:
         # Fast DDS 3, from Kilted on, renamed the variable and warns of the old name.
         is_old = os.environ.get("ROS_DISTRO") in ("humble", "iron", "jazzy")
         os.environ[_PROFILE_VARIABLES[0 if is_old else 1]] = str(config_file("fastdds.xml"))
+
+
+@contextmanager
+def unused_port() -> Iterator[None]:
+    """Have nodes that are made within take their data on a port that no killed process had.
+
+    Fast DDS gives a restarted node the shared-memory port of the one that was killed. A camera
+    may go on writing to the old one, and then no frame ever arrives.
+    """
+    ours = config_file("fastdds.xml")
+    names = [name for name in _PROFILE_VARIABLES if os.environ.get(name) == str(ours)]
+    domain = os.environ.get("ROS_DOMAIN_ID", "")
+    first = 7400 + 250 * (int(domain) if domain.isdecimal() else 0)
+    used = {file.name.partition("_port")[2] for file in Path("/dev/shm").glob("fast*_port*")}
+    free = [offset for offset in _PORT_OFFSETS if str(first + offset) not in used]
+    port = f"<port><offsetd3>{random.choice(free or _PORT_OFFSETS)}</offsetd3></port>"
+    with tempfile.NamedTemporaryFile("w", suffix=".xml") as profile:
+        profile.write(ours.read_text().replace("<rtps>", f"<rtps>{port}"))
+        profile.flush()
+        os.environ.update(dict.fromkeys(names, profile.name))
+        try:
+            yield
+        finally:
+            os.environ.update(dict.fromkeys(names, str(ours)))

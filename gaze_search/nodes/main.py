@@ -9,11 +9,11 @@ from typing import Any
 
 from gaze_search.errors import SettingError, first_line
 from gaze_search.exits import guarded
-from gaze_search.nodes.dds import prepare_ros
+from gaze_search.nodes.dds import prepare_ros, unused_port
 from gaze_search.nodes.options import NODES
 from gaze_search.nodes.supervisor import PARENT_VARIABLE
 
-_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGALRM)
 _COMPILED = ("foveator", "detector", "external", "fuser", "planner")
 
 
@@ -29,6 +29,10 @@ def _spin() -> int:
         # Ctrl-C reaches us twice: from the terminal, and from whatever launched us.
         _on_signals(signal.SIG_IGN)
         signals.append(number)
+        # Python only prints what is raised in a finaliser or in a callback from C, as Numba's are.
+        sys.unraisablehook = lambda _: None
+        signal.signal(signal.SIGALRM, interrupt)
+        signal.setitimer(signal.ITIMER_REAL, 0.3)
         raise KeyboardInterrupt
 
     _on_signals(interrupt)
@@ -50,8 +54,9 @@ def _spin() -> int:
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     nodes: list[Any] = []
     try:
-        for name in names:
-            nodes.append(_make(name))
+        with unused_port():
+            for name in names:
+                nodes.append(_make(name))
         _on_signals(lambda number, _: signals.append(number))
         executor = QuickExecutor(nodes)
         parent = os.environ.get(PARENT_VARIABLE)

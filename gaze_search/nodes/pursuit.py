@@ -11,7 +11,7 @@ from gaze_search.core.glimpse import Fixation
 from gaze_search.core.head.search import HeadSearch, HeadStep
 from gaze_search.core.head.world import WorldBelief
 from gaze_search.core.planning import Verdict, next_step, oracle_verdict
-from gaze_search.core.presets import make_planner
+from gaze_search.core.presets import adapted, make_planner
 from gaze_search.core.result import Look, Result
 from gaze_search.nodes.codec import Envelope
 from gaze_search.settings import Settings
@@ -91,7 +91,8 @@ class Pursuit:
             step = self.head.step(belief)
         else:
             threshold, budget = settings.needed_confidence(), settings.max_fixations
-            step = next_step(make_planner(settings), belief, threshold, budget)
+            planner = adapted(make_planner(settings), every=False, has_oracle=bool(oracle))
+            step = next_step(planner, belief, threshold, budget)
             step = oracle_verdict(last, oracle) or step
         if not was_found and len(self._looks) < _LOOKS_KEPT:
             self._looks.append(Look(last.x, last.y, 1e3 * self.seconds_waited))

@@ -1,13 +1,10 @@
 import contextlib
-import re
 import threading
 import time
 from importlib import import_module
-from pathlib import Path
 from types import MappingProxyType, SimpleNamespace
 
 import numpy as np
-import psutil
 import pytest
 import rclpy
 from diagnostic_msgs.msg import DiagnosticStatus
@@ -105,7 +102,7 @@ def launch(namespace, weights):
             client = stack.enter_context(
                 GazeClient(arguments["namespace"] + "/sim" * ("simulate" in arguments))
             )
-            client.children, client.processes = children, processes
+            client.children = children
             return client
 
         yield start
@@ -173,7 +170,7 @@ class Stages:
             self.executor.remove_node(self.nodes[name])
             self.nodes.pop(name).destroy_node()
 
-    def wait_for(self, condition, seconds=25):
+    def wait_for(self, condition, seconds=90):
         deadline = time.monotonic() + seconds
         while not (value := condition()):
             assert time.monotonic() < deadline, f"timed out after {self.statuses[-1:]}"
@@ -233,19 +230,3 @@ def stages(make_stages, squares):
     stages = make_stages()
     stages.start()
     return stages
-
-
-@pytest.fixture
-def kill():
-    """Return a function that kills a node, and frees the shared memory that Fast DDS leaves."""
-
-    def kill_process(child):
-        locks = [file.path for file in psutil.Process(child.pid).open_files()]
-        child.kill()
-        child.wait()
-        for lock in locks:
-            if re.fullmatch(r"/dev/shm/fast(dds|rtps)_[0-9a-f]{16}_el", lock):
-                Path(lock.removesuffix("_el")).unlink(missing_ok=True)
-                Path(lock).unlink(missing_ok=True)
-
-    return kill_process

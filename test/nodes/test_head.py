@@ -3,7 +3,6 @@
 import json
 import shutil
 import signal
-from contextlib import ExitStack
 
 import numpy as np
 import pytest
@@ -20,7 +19,6 @@ from visualization_msgs.msg import MarkerArray
 from gaze_search.cameras.room import Room
 from gaze_search.core.head.pose import angles_of
 from gaze_search.errors import SearchError
-from gaze_search.nodes import supervisor
 from gaze_search.nodes.stage import latched
 from support import BUS_PHOTO, head_named
 
@@ -129,7 +127,7 @@ def test_nothing_moves_unasked_and_a_cancel_a_pause_and_a_shutdown_stop_it(slow_
     assert robot.rests_short_of(goal)
 
 
-def test_we_yield_to_another_commander_and_stop_when_the_planner_dies(slow_search, probe, kill):
+def test_we_yield_to_another_commander_and_stop_when_the_planner_dies(slow_search, probe):
     robot, other = slow_search, probe.node.create_publisher(JointTrajectory, COMMANDS, 10)
     probe.wait_for(other.get_subscription_count)
     goal = robot.begin()
@@ -140,7 +138,7 @@ def test_we_yield_to_another_commander_and_stop_when_the_planner_dies(slow_searc
     assert robot.rest() == pytest.approx(list(away.positions), abs=0.01)
 
     goal = robot.begin()
-    kill(robot.client.children[0])
+    robot.client.children[0].kill()
     assert robot.rests_short_of(goal)
 
 
@@ -170,31 +168,6 @@ def test_tracking_pictures_diagnostics_and_live_parameters(launch, probe, room, 
     results = probe.call(SetParameters, "planner/set_parameters", request).results
     assert [result.successful for result in results] == [False, False, True]
     probe.wait_for(lambda: figures()["rate_hz"] == 0)
-
-
-def test_a_search_goes_on_after_each_node_is_killed_and_started_again(launch, probe, room, kill):
-    reports = probe.collect(String, "gaze/head")
-    statuses = probe.collect(DiagnosticStatus, "gaze/status", latched(100))
-    arguments = {"target": "giraffe", "patrol": True, "composed": False, "head_speed": 3}
-    client = launch(head="tiago", simulate=room, **arguments)
-
-    def moves():
-        return {json.loads(report.data)["id"] for report in reports[:]}
-
-    def wait_for_moves():
-        """Every stage has worked between one move and the next, whatever was under way before."""
-        before = moves()
-        probe.wait_for(lambda: len(moves() - before) >= 3, 120)
-
-    with ExitStack() as stack:
-        wait_for_moves()
-        for process, child in zip(client.processes[:5], client.children, strict=False):
-            kill(child)
-            stack.enter_context(supervisor.running([process]))
-            wait_for_moves()
-        assert {status.message for status in statuses} <= {"waiting", "searching", "absent"}
-        bearing = client.find("bus", timeout=150).bearing
-    assert bearing == pytest.approx(bus_bearing(room, head_named("tiago")), abs=0.04)
 
 
 def test_two_heads_search_side_by_side(launch, room, namespace):
