@@ -1,5 +1,6 @@
 import json
 import math
+from pathlib import Path
 
 import pytest
 import timm
@@ -85,9 +86,11 @@ def test_tokens_and_maps_are_the_librarys_own_after_a_round_trip(name, tmp_path)
 
 @pytest.mark.parametrize("name", PAPER_BACKBONES)
 def test_the_papers_backbones_go_by_short_names(name, monkeypatch):
-    monkeypatch.setattr(timm, "create_model", lambda full_name, **_: full_name)
-    blueprint, asked_for = load_pretrained(name.upper(), 0)
+    monkeypatch.setattr("gaze_search.pcs.sources.hub_file", Path)
+    monkeypatch.setattr(timm, "create_model", lambda full_name, **options: (full_name, options))
+    blueprint, (asked_for, options) = load_pretrained(name.upper(), 0)
     assert asked_for in timm.list_pretrained()
+    assert options["pretrained_cfg_overlay"]["file"] == f"timm/{asked_for}/model.safetensors"
     assert blueprint.size == (256 if name == "dinov3" else 224)
 
 
@@ -148,11 +151,10 @@ def test_both_images_of_a_pair_get_the_same_augmentation(toy, tiny_vit, machine,
     assert [a.equal(b), c.equal(d), a.equal(c)] == [True, True, False]
 
 
-def test_egvit_keeps_a_quarter_or_a_window_and_all_of_a_gaze_free_image():
+def test_egvit_keeps_a_quarter_and_all_of_a_gaze_free_image():
     gaze = torch.arange(100.0).view(1, 10, 10)
-    top, window = (egvit_mask(gaze, 2, kind)[..., 0] for kind in ("top", "window"))
+    top = egvit_mask(gaze, 2)[..., 0]
     assert top[0].nonzero().flatten().tolist() == list(range(75, 100))
-    assert window[0].view(10, 10)[6:, 6:].sum() == window[0].sum() == 16
     assert top[1].all()
 
 
