@@ -14,6 +14,7 @@ from gaze_search.share import config_file
 
 _PROFILE_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
 _LOCAL_PROFILES = ("DEFAULT_FASTRTPS_PROFILES.xml", "DEFAULT_FASTDDS_PROFILES.xml")
+_SHARED_MEMORY = Path("/dev/shm")
 _PORT_OFFSETS = range(111, 250, 2)
 """Within a domain's 250 ports, and above those that its first fifty processes take."""
 
@@ -47,7 +48,7 @@ def unused_port() -> Iterator[None]:
     names = [name for name in _PROFILE_VARIABLES if os.environ.get(name) == str(ours)]
     domain = os.environ.get("ROS_DOMAIN_ID", "")
     first = 7400 + 250 * (int(domain) if domain.isdecimal() else 0)
-    used = {file.name.partition("_port")[2] for file in Path("/dev/shm").glob("fast*_port*")}
+    used = {file.name.partition("_port")[2] for file in _SHARED_MEMORY.glob("fast*_port*")}
     free = [offset for offset in _PORT_OFFSETS if str(first + offset) not in used]
     port = f"<port><offsetd3>{random.choice(free or _PORT_OFFSETS)}</offsetd3></port>"
     with tempfile.NamedTemporaryFile("w", suffix=".xml") as profile:

@@ -85,9 +85,10 @@ class Detector(StageNode):
     def _on_glimpse(self, envelope: codec.Envelope, glimpse: Glimpse) -> None:
         # A glimpse that was latched before we started may name a class of another model.
         if envelope.label < len(self._observer.detector.classes):
-            observation = self._observer.observe(glimpse, envelope.label)
+            is_shared = bool(self._vision and self._detections.get_subscription_count())
+            observation = self._observer.observe(glimpse, envelope.label, all_classes=is_shared)
             self._send(envelope, observation)
-            if self._vision and self._detections.get_subscription_count():
+            if is_shared:
                 self._share(envelope, observation)
 
     def _share(self, envelope: codec.Envelope, observation: Observation) -> None:

@@ -91,7 +91,7 @@ class Pursuit:
             step = self.head.step(belief)
         else:
             threshold, budget = settings.needed_confidence(), settings.max_fixations
-            planner = adapted(make_planner(settings), every=False, has_oracle=bool(oracle))
+            planner = adapted(make_planner(settings), has_oracle=bool(oracle))
             step = next_step(planner, belief, threshold, budget)
             step = oracle_verdict(last, oracle) or step
         if not was_found and len(self._looks) < _LOOKS_KEPT:

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from sensor_msgs.msg import CompressedImage, Image
 
 from bags import START, image_message, write_frames
+from damage import damaged_bytes
 from gaze_search.cameras.bags import Bag
 from gaze_search.cameras.feed import CameraFeed
 from gaze_search.cameras.messages import decode_depth, decode_image
@@ -35,7 +36,7 @@ HEAD, SETTINGS = head_named("tiago"), Settings(overview_size=64, zoom_size=64)
 FOVEA, OBSERVER = make_fovea(SETTINGS), Observer(BlobDetector(), follows_hints=True)
 NUMBERS = [0, 1, -1, 2, 0.5, 1e-300, 1e9, -1e9, 1e300, math.inf, math.nan, 31, 10**6]
 ODD = st.sampled_from([*NUMBERS, 10**30, 10**400, None, True, "", "\ud800", [], [[]], {}])
-many = settings(max_examples=200)
+many = settings(max_examples=max(200, settings().max_examples))
 
 
 def observed(glimpse):
@@ -86,13 +87,6 @@ def changed(data, value):
     return copy
 
 
-def damaged(data, raw):
-    raw = bytearray(raw)
-    for _ in range(data.draw(st.integers(1, 4))):
-        raw[data.draw(st.integers(0, len(raw) - 1))] = data.draw(st.integers(0, 255))
-    return bytes(raw[: data.draw(st.none() | st.integers(0, len(raw)))])
-
-
 def packed(arrays):
     return safetensors.numpy.save({k: np.ascontiguousarray(v) for k, v in arrays.items()})
 
@@ -115,8 +109,9 @@ def test_internal_messages(samples, name, data):
         filled = np.full(arrays[key].shape, data.draw(st.sampled_from(NUMBERS)), float)
         odd = [filled.astype(arrays[key].dtype), filled, arrays[key][1:], arrays[key][None]]
         arrays[key] = odd[data.draw(st.integers(0, 3))]
+    raw = data.draw(damaged_bytes(raw)) if how == "b" else packed(arrays)
     with contextlib.suppress(MessageError):
-        envelope, payload = topic.decode(damaged(data, raw) if how == "b" else packed(arrays))
+        envelope, payload = topic.decode(raw)
         header_at(envelope.stamp, envelope.frame_id)
         next_stage(payload)
 
@@ -195,7 +190,7 @@ def test_raw_images(encoding, width, height, step, data):
 @many
 @given(st.data())
 def test_compressed_images(data):
-    content = damaged(data, image_message(0, FRAME, compressed=True).data)
+    content = data.draw(damaged_bytes(image_message(0, FRAME, compressed=True).data))
     with contextlib.suppress(ImageError):
         assert decode_image(CompressedImage(format="jpeg", data=content)).shape[2] == 3
 
@@ -228,10 +223,9 @@ def test_bags(tmp_path, storage):
     (file,) = [file for file in folder.iterdir() if file.suffix != ".yaml"]
     raw, copy = file.read_bytes(), tmp_path / file.name
 
-    @settings(max_examples=40)
     @given(st.data())
     def read(data):
-        copy.write_bytes(damaged(data, raw))
+        copy.write_bytes(data.draw(damaged_bytes(raw)))
         with contextlib.suppress(BagError):
             for shot in Bag(copy, HeadSettings()).shots():
                 assert shot is None or shot.pixels.ndim == 3
