@@ -116,7 +116,7 @@ def weigh_graph(arguments, _, namespace):
 
 
 def soak_kills(arguments, count, namespace):
-    """Kill each node in turn while a head patrols, start it again, and wait for three more moves."""
+    """Kill each node in turn while a head patrols, restart it, and wait for three moves."""
     import rclpy
     from std_msgs.msg import String
 
@@ -141,23 +141,9 @@ def soak_kills(arguments, count, namespace):
             children[process].wait()
             started = time.monotonic()
             (children[process],) = stack.enter_context(supervisor.running([process]))
-            assert has_moved_on(40), DEBUG(children)
+            assert has_moved_on(40), f"the search did not go on after {process.name}"
             print(f"{process.name}: going on after {time.monotonic() - started:.1f} s", flush=True)
         print(client.find("bus", timeout=150))
-
-
-def DEBUG(children):
-    for p, k in children.items():
-        print(
-            p.name,
-            k.poll(),
-            subprocess.run(
-                f"py-spy dump -n -p {k.pid} | sed -n 4,18p | cut -c1-150; ls -l /proc/{k.pid}/fd | grep -o 'port.*'",
-                shell=True,
-                capture_output=True,
-                text=True,
-            ).stdout,
-        )
 
 
 def soak_bag(arguments, *_):

@@ -8,6 +8,7 @@ from gaze_search.nodes.checks import flag, items, numbers, reading, stamp, text,
 
 MAX_BYTES = 1_000_000
 Note = dict[str, Any]
+_NUMBERING: Mapping[str, Callable[[Any], Any]] = {"sender": text, "number": whole}
 
 
 class NoteTopic(NamedTuple):
@@ -28,7 +29,7 @@ class NoteTopic(NamedTuple):
             MessageError: The text is not such a note.
         """
         with reading(self.name, len(data), MAX_BYTES):
-            note, checks = json.loads(data), {"sender": text, "number": whole, **self.checks}
+            note, checks = json.loads(data), {**_NUMBERING, **self.checks}
             return {key: check(note[key]) for key, check in checks.items()}
 
 

@@ -28,7 +28,11 @@ from gaze_search.nodes.vocabulary import Vocabulary
 
 _OWN_SETTINGS = ("target", "threshold", "max_fixations", "seed", "track", "patrol", "passive")
 _ROLE_SETTINGS = ("lockstep", "simulate", "bag", "once", "json")
-_STAGES = {"foveator": codec.GLIMPSE, "detector": codec.OBSERVATION, "fuser": codec.BELIEF}
+_STAGES = {
+    "foveator": codec.GLIMPSE.name,
+    "detector": codec.OBSERVATION.name,
+    "fuser": codec.BELIEF.name,
+}
 _SILENT_SECONDS = 5
 
 
@@ -270,7 +274,7 @@ class Planner(StageNode):
         if search.seconds_waited < 1:
             return ""
         for name, topic in _STAGES.items():
-            if not self.count_publishers(topic.name):
+            if not self.count_publishers(topic):
                 return f"the {name} is not running"
         reason = self._camera["problem"] or self._neck.problem()
         # DDS takes 20 s to notice that a node was killed.
