@@ -33,8 +33,8 @@ def lens_for(info: Any | None, size: tuple[int, int], topic: str, degrees: float
     terms = () if is_rectified else tuple(map(float, info.d))
     if any(terms) and (info.distortion_model not in _MODELS or any(terms[8:])):
         raise ImageError(
-            f"the distortion model {info.distortion_model!r:.40} with {len(terms)} terms is unknown; "
-            f"use {', '.join(_MODELS[1:])}, or a rectified image"
+            f"the distortion model {info.distortion_model!r:.40} with {len(terms)} terms is "
+            f"unknown; use {', '.join(_MODELS[1:])}, or a rectified image"
         )
     if not (fx > 0 and fy > 0 and math.isfinite(fx + fy + cx + cy + sum(terms))):
         raise ImageError("camera_info holds a NaN or a negative focal length; calibrate again")

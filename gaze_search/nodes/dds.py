@@ -3,6 +3,7 @@
 import importlib.util
 import os
 import random
+import re
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -15,6 +16,7 @@ from gaze_search.share import config_file
 _PROFILE_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
 _LOCAL_PROFILES = ("DEFAULT_FASTRTPS_PROFILES.xml", "DEFAULT_FASTDDS_PROFILES.xml")
 _SHARED_MEMORY = Path("/dev/shm")
+_SMALL_SEGMENT_BYTES = 8 * 2**20
 _PORT_OFFSETS = range(111, 250, 2)
 """Within a domain's 250 ports, and above those that its first fifty processes take."""
 
@@ -38,11 +40,12 @@ def prepare_ros() -> None:
 
 
 @contextmanager
-def unused_port() -> Iterator[None]:
-    """Have nodes that are made within take their data on a port that no killed process had.
+def own_profile(sends_frames: bool) -> Iterator[None]:
+    """Fit our Fast DDS profile to the nodes that are made within.
 
-    Fast DDS gives a restarted node the shared-memory port of the one that was killed. A camera
-    may go on writing to the old one, and then no frame ever arrives.
+    They take their data on a port that no killed process had. By itself, Fast DDS gives a restarted
+    node the shared-memory port of the one that was killed. A camera may go on writing to the old
+    one, and then no frame ever arrives.
     """
     ours = config_file("fastdds.xml")
     names = [name for name in _PROFILE_VARIABLES if os.environ.get(name) == str(ours)]
@@ -51,8 +54,11 @@ def unused_port() -> Iterator[None]:
     used = {file.name.partition("_port")[2] for file in _SHARED_MEMORY.glob("fast*_port*")}
     free = [offset for offset in _PORT_OFFSETS if str(first + offset) not in used]
     port = f"<port><offsetd3>{random.choice(free or _PORT_OFFSETS)}</offsetd3></port>"
+    text = ours.read_text().replace("<rtps>", f"<rtps>{port}")
+    if not sends_frames:  # Only a sender fills its segment, and all of it is resident.
+        text = re.sub(r"(?<=<segment_size>)\d+", str(_SMALL_SEGMENT_BYTES), text)
     with tempfile.NamedTemporaryFile("w", suffix=".xml") as profile:
-        profile.write(ours.read_text().replace("<rtps>", f"<rtps>{port}"))
+        profile.write(text)
         profile.flush()
         os.environ.update(dict.fromkeys(names, profile.name))
         try:

@@ -9,11 +9,12 @@ from typing import Any
 
 from gaze_search.errors import SettingError, first_line
 from gaze_search.exits import guarded
-from gaze_search.nodes.dds import prepare_ros, unused_port
+from gaze_search.nodes.dds import own_profile, prepare_ros
 from gaze_search.nodes.options import NODES
 from gaze_search.nodes.supervisor import PARENT_VARIABLE
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGALRM)
+_SMALL_SENDERS = {"detector", "fuser", "planner", "head"}
 _COMPILED = ("foveator", "detector", "external", "fuser", "planner")
 
 
@@ -54,7 +55,7 @@ def _spin() -> int:
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     nodes: list[Any] = []
     try:
-        with unused_port():
+        with own_profile(sends_frames=not names.keys() <= _SMALL_SENDERS):
             for name in names:
                 nodes.append(_make(name))
         _on_signals(lambda number, _: signals.append(number))

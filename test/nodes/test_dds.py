@@ -14,14 +14,15 @@ def test_a_node_takes_no_port_that_a_killed_process_has_left(monkeypatch, tmp_pa
     monkeypatch.setattr(dds, "_SHARED_MEMORY", tmp_path)
     for port in set(range(7900, 8150)) - {8101}:
         (tmp_path / f"fastdds_port{port}").touch()
-    with dds.unused_port():
+    with dds.own_profile(sends_frames=False):
         profile = Path(os.environ[VARIABLE])
         assert ElementTree.parse(profile).findtext(".//{*}rtps/{*}port/{*}offsetd3") == "201"
+        assert ElementTree.parse(profile).findtext(".//{*}segment_size") == str(8 * 2**20)
     assert (os.environ[VARIABLE], profile.exists()) == (str(config_file("fastdds.xml")), False)
 
 
 def test_a_users_own_profile_stays(monkeypatch):
     monkeypatch.setenv(VARIABLE, "mine.xml")
     dds.prepare_ros()
-    with dds.unused_port():
+    with dds.own_profile(sends_frames=False):
         assert os.environ[VARIABLE] == "mine.xml"
