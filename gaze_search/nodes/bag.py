@@ -27,7 +27,8 @@ class Bag(StageNode):
         self._bag = bags.Bag(Path(self.settings.bag), self.settings, self.settings.source)
         self._shots = self._bag.shots()
         self._stamp = 0
-        self._is_pass_over = self._has_outcome = False
+        self._is_pass_over = self._has_outcome = self._hides_jump = False
+        self._image = Image()
         self._say_over = self.note_sender(notes.PASS_END)
         self._images = self.create_publisher(Image, "image", latched())
         self._infos = self.create_publisher(CameraInfo, "camera_info", latched())
@@ -35,11 +36,13 @@ class Bag(StageNode):
         self._odometry = self.create_publisher(Odometry, "odom", latched())
         self._measurements: dict[Any, Any] = {}
         self.every(0.2, self._repeat)
+        self.every(0.5, self._show_jump)
         self.listen(codec.FIXATION, self._on_fixation)
         self.subscribe(DiagnosticStatus, "gaze/status", self._on_status, latched(10))
         self._next_pass()
 
     def _on_fixation(self, envelope: codec.Envelope, fixation: Fixation | None) -> None:
+        self._hides_jump = False
         if fixation is not None or envelope.stamp != self._stamp + 1 or self._is_pass_over:
             return
         if shot := next(self._shots, None):
@@ -65,6 +68,8 @@ class Bag(StageNode):
         shot = next((shot for shot in self._shots if shot), None)
         self._is_pass_over, self._has_outcome = shot is None, False
         if shot:
+            # After skipping, the new pass may begin later than the last frame that was played.
+            self._hides_jump = bool(self._measurements) and shot.stamp > self._stamp
             self._publish(shot)
 
     def _publish(self, shot: Shot) -> None:
@@ -84,7 +89,13 @@ class Bag(StageNode):
         }
         self._repeat()
         image = fill_image(Image(), np.rot90(shot.pixels, head.quarters))
-        self._images.publish(stamped(image, shot.stamp, shot.frame_id))
+        self._image = stamped(image, shot.stamp, shot.frame_id)
+        self._images.publish(self._image)
+
+    def _show_jump(self) -> None:
+        """Play the frame again, which the foveator takes for a jump back in time."""
+        if self._hides_jump:
+            self._images.publish(self._image)
 
     def _repeat(self) -> None:
         """Say the pose again: after a jump back in time, the foveator forgets what came before."""

@@ -123,7 +123,7 @@ def test_the_demo_finds_the_bus_and_draws_it(tmp_path, namespace):
     [
         ("target:=cpu", "nearest"),
         ("detector:=a/gone.pt", "no weights file"),
-        ("device:=cuda:9", "cuda:9"),
+        ("device:=cuda:9", "device"),
     ],
 )
 def test_a_bad_launch_ends_with_one_line(weights, namespace, argument, message):

@@ -121,8 +121,13 @@ def test_a_bag_through_the_nodes_is_the_bag_in_one_process(
 
 def test_each_pass_of_a_bag_through_the_nodes_has_its_own_outcome(make_stages, squares, tmp_path):
     red = scene_with([(100, 100, 300, 300)])
-    passes = [(BLANK, None, BLANK), (BLANK, red, BLANK), (BLANK, BLANK), (BLANK, None)]
-    frames = [(10**9 * (1 + n), pixels) for each in passes for n, pixels in enumerate(each)]
+    passes = [
+        {1: BLANK, 2: None, 3: BLANK},
+        {1: BLANK, 2: red, 5: BLANK},
+        {3: BLANK, 4: BLANK},
+        {1: BLANK, 2: None},
+    ]
+    frames = [(10**9 * second, pixels) for each in passes for second, pixels in each.items()]
     stages = make_stages(graph="replay", bag=write_frames(tmp_path / "bag", frames), target="red")
     stages.start("bag", *stages.NAMES)
 
