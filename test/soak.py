@@ -36,6 +36,12 @@ def megabytes(children):
     return sum(process.memory_full_info().pss for process in processes) / 1e6
 
 
+def allocated(children):
+    """Sum the megabytes that are no file's and no other process's: where a leak would show."""
+    sizes = (psutil.Process(child.pid).memory_info() for child in children.values())
+    return sum(size.rss - size.shared for size in sizes) / 1e6
+
+
 @contextmanager
 def launched(arguments, namespace):
     from gaze_search.nodes.client import GazeClient
@@ -87,7 +93,7 @@ def filming(namespace):
 def soak_nodes(arguments, count, namespace):
     """Search a live camera for one target after another, and print each tenth of the run."""
     count = count or 100_000
-    print("| fixations | seconds | MB | p50, ms | p99, ms |\n|---|---|---|---|---|")
+    print("| fixations | seconds | MB | own MB | p50, ms | p99, ms |\n|---|---|---|---|---|---|")
     with filming(namespace), launched(SMALL_GLIMPSES | arguments, namespace) as (client, children):
         targets = itertools.cycle(TARGETS)
         for target in TARGETS:
@@ -100,7 +106,9 @@ def soak_nodes(arguments, count, namespace):
             done += len(looks)
             p50, p99 = np.percentile(looks or [np.nan], (50, 99))
             figures = f"{time.monotonic() - started:.0f} | {megabytes(children):.0f}"
-            tqdm.write(f"| {done} | {figures} | {p50:.2f} | {p99:.2f} |")
+            tqdm.write(
+                f"| {done} | {figures} | {allocated(children):.1f} | {p50:.2f} | {p99:.2f} |"
+            )
 
 
 def weigh_graph(arguments, _, namespace):
