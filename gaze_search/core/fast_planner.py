@@ -14,8 +14,8 @@ SURE = 0.85
 _WORTH_A_ZOOM = 0.03
 _CONTEXT = 1.45
 """A zoom's side over its candidate's."""
-_LEAST_EXTENT = 136
-"""In frame pixels: enlarging more than this adds no detail."""
+_LEAST_EXTENT = 200
+"""In frame pixels: a closer zoom adds no detail, and loses the surroundings."""
 _ABOUT_AS_CLOSE = 1.5
 
 
