@@ -7,11 +7,12 @@ import sys
 from collections.abc import Iterator
 from dataclasses import asdict, fields
 from importlib import import_module
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 from gaze_search.errors import GazeSearchError, first_line
 from gaze_search.files import MIB, cache_folder, written_whole
-from gaze_search.settings import Settings
+from gaze_search.settings import HeadSettings, Settings
 
 _NUMPY_1_DISTROS = ("humble", "iron", "jazzy")
 _ROOMY_BYTES = 1024 * MIB
@@ -68,7 +69,19 @@ def check_cache() -> Finding:
     return Finding("cache", "ok", text)
 
 
-def check_detector(settings: Settings, target: str) -> Iterator[Finding]:
+def check_bag(path: str, settings: HeadSettings, topic: str) -> Finding:
+    """Read a bag as far as its first frame that can be placed."""
+    from gaze_search.cameras.bags import Bag
+
+    try:
+        bag = Bag(Path(path).expanduser(), settings, topic)
+        next(filter(None, bag.shots()), None)
+    except GazeSearchError as error:
+        return Finding("bag", "fault", str(error))
+    return Finding("bag", "ok", f"has frames on {bag.topic}")
+
+
+def check_detector(settings: Settings, target: str, example: str = "") -> Iterator[Finding]:
     """Get the model, and search a blank frame with it: a first launch then has nothing to do."""
     if settings.detector == "external":
         yield Finding("model", "note", "not checked: the detector is another package's node")
@@ -90,7 +103,8 @@ def check_detector(settings: Settings, target: str) -> Iterator[Finding]:
         names = {declared.name for declared in fields(Settings)} - {"detector"}
         searcher = Searcher(detector, **{k: v for k, v in asdict(settings).items() if k in names})
         blank, target = np.full((480, 640, 3), 114, np.uint8), target or detector.classes[0]
-        searcher.find(blank, target)  # The first one compiles.
+        # The first one compiles.
+        searcher.find(blank, target, example=os.path.expanduser(example) or None)
         result = searcher.find(blank, target)
         yield Finding(check, "ok", f"for {target} in a blank frame takes {result.ms:.0f} ms")
     except GazeSearchError as error:

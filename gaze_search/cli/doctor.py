@@ -18,7 +18,7 @@ from gaze_search.cli.options import (
     positive,
 )
 from gaze_search.errors import GazeSearchError, first_line
-from gaze_search.health import Finding, check_cache, check_detector, check_libraries
+from gaze_search.health import Finding, check_bag, check_cache, check_detector, check_libraries
 from gaze_search.nodes.options import Arguments
 
 _AS_OPTIONS = ("detector", "runtime", "head", "source")
@@ -60,9 +60,13 @@ def _findings(given: dict[str, Any], seconds: int) -> Iterator[Finding]:
         return
     from gaze_search.nodes.graph import read_arguments, search_graph
 
-    settings, command = read_arguments(given), search_graph(given)[0].command
+    settings = read_arguments(given)
+    command = () if settings.bag else search_graph(given)[0].command
     yield check_cache()
-    yield from check_detector(settings, settings.target)
+    yield from check_detector(settings, settings.target, settings.target_image)
+    if settings.bag:
+        yield check_bag(settings.bag, settings, settings.source)
+        return
     # Somebody who names no camera and no head may only ever search photos.
     is_robot = bool(settings.source) or settings.head.lower() != "none"
     for finding in _ros_findings(settings, command, seconds):

@@ -18,6 +18,9 @@ def add_to(commands: Commands) -> None:
     )
     parser.add_argument("bag", type=Path, metavar="BAG")
     parser.add_argument("--target", required=True, help="The class to find, such as cup.")
+    parser.add_argument(
+        "--target-image", type=Path, metavar="FILE", help="A picture that the target fills."
+    )
     parser.add_argument("--topic", default="", help="The camera's topic, if there are several.")
     parser.add_argument("--json", action="store_true", help="Print one JSON line for each search.")
     add_settings(parser, HeadSettings, omit=("head_speed",))
@@ -34,7 +37,7 @@ def run(arguments: argparse.Namespace) -> int:
     settings = HeadSettings(**given_settings(arguments, HeadSettings))
     bag = Bag(arguments.bag, settings, arguments.topic)
     searcher = Searcher(**given_settings(arguments))
-    status, target = exits.NOT_FOUND, searcher.learn(arguments.target)
+    status, target = exits.NOT_FOUND, searcher.learn(arguments.target, arguments.target_image)
     for result, stamp in replay(searcher, bag, target, settings.memory_seconds):
         line = f"{arguments.bag} {bag.topic} at {stamp / 1e9:.3f} s: {result}"
         if arguments.json:

@@ -42,9 +42,10 @@ class Announcer:
         self._finish(exits.FOUND if result.found else exits.NOT_FOUND)
 
     def fail(self, reason: str) -> None:
-        """Log why a search has no result."""
-        self._node.get_logger().error(reason)
-        self._finish(exits.FAILED)
+        """Log why a search has no result; a cancelled one needs no reason."""
+        if reason:
+            self._node.get_logger().error(reason)
+        self._finish(exits.FAILED if reason else exits.NOT_FOUND)
 
     def _finish(self, status: int) -> None:
         if self._node.settings.once and self._exit_status is None:

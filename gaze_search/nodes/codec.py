@@ -39,7 +39,7 @@ class Envelope(NamedTuple):
     """Which look of which search a message belongs to."""
 
     run: str
-    """Changes when the planner restarts or resets: the map is then void, and counting restarts."""
+    """The planner's name, a colon and a padded count of its resets. A change voids the map."""
     search: int
     look: int
     label: int
@@ -50,9 +50,9 @@ class Envelope(NamedTuple):
 
     def is_after(self, other: "Envelope | None") -> bool:
         """Say whether this is news to a stage whose last message was `other`."""
-        if other is None or self.run != other.run:
+        if other is None or self.run.partition(":")[0] != other.run.partition(":")[0]:
             return True
-        return (self.search, self.look) > (other.search, other.look)
+        return self[:3] > other[:3]
 
 
 class Topic(Generic[T]):

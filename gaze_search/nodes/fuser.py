@@ -53,7 +53,7 @@ class Fuser(StageNode):
         elif is_new_run or not isinstance(current, WorldMap):
             current = WorldMap(self.settings.memory_seconds, self._new_map)
         elif is_new_search:
-            current.begin_search()
+            current.begin_search(envelope.label)
         current.fuse(observation)
         belief = current.belief(envelope.label)
         self._map = current

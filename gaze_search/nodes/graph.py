@@ -36,6 +36,10 @@ def search_graph(given: Mapping[str, Any]) -> list[Process]:
     """
     arguments = read_arguments(given)
     head = load_head(arguments)
+    if arguments.bag:
+        raise SettingError(
+            "a search reads no bag; use replay.launch.py, or `gaze-search ros replay`"
+        )
     if arguments.once and not arguments.target.strip():
         raise SettingError("once:=true needs a target, such as target:=cup")
     if arguments.source and os.path.exists(os.path.expanduser(arguments.source)):

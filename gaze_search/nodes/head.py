@@ -45,9 +45,11 @@ class Head(StageNode):
         self.every(_TICK_SECONDS, self._tick)
 
     def stop(self) -> None:
-        """Stop the head, and give the command time to leave."""
-        if self._send(self._driver.halt(time.monotonic())):
-            time.sleep(0.2)
+        """Stop the head. Nobody will be left to notice a lost command, so it goes three times."""
+        if command := self._driver.halt(time.monotonic()):
+            for pause in (0.03, 0.03, 0.14):
+                self._send(command)
+                time.sleep(pause)
 
     def _on_joints(self, message: JointState) -> None:
         if self._joints.read(stamp_of(message), message.name, message.position):
@@ -87,7 +89,6 @@ class Head(StageNode):
                 {"id": self._move, "state": driver.state, "reason": driver.reason, "stamp": stamp}
             )
 
-    def _send(self, command: Command | None) -> bool:
+    def _send(self, command: Command | None) -> None:
         if command is not None:
             self._controller.send(command)
-        return command is not None

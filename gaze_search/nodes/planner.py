@@ -1,5 +1,6 @@
 """gaze/target + gaze/belief → gaze/fixation, gaze/move, gaze/status"""
 
+import itertools
 import uuid
 from collections.abc import Callable
 from dataclasses import replace
@@ -44,7 +45,9 @@ class Planner(StageNode):
             "planner", _OWN_SETTINGS + _ROLE_SETTINGS + PLANNER_SETTINGS + HEAD_SETTINGS
         )
         self._head = load_head(self.settings)
-        self._run, self._number = uuid.uuid4().hex, 0
+        name = uuid.uuid4().hex[:16]
+        self._runs = (f"{name}:{resets:012}" for resets in itertools.count())
+        self._run, self._number = next(self._runs), 0
         self._request = self._target = self.settings.target.strip()
         self._is_launch_target = True
         self._due: int | None = None
@@ -99,7 +102,7 @@ class Planner(StageNode):
             self._start()
 
     def _reset(self) -> None:
-        self._run, self._target, self._is_paused = uuid.uuid4().hex, "", False
+        self._run, self._target, self._is_paused = next(self._runs), "", False
         self._start()
 
     def _on_target(self, message: String) -> None:
@@ -118,7 +121,7 @@ class Planner(StageNode):
 
     def _on_classes(self, have_moved: bool) -> None:
         if have_moved:
-            self._run = uuid.uuid4().hex
+            self._run = next(self._runs)
         if have_moved and self._search:
             self._start()
         else:
@@ -137,7 +140,7 @@ class Planner(StageNode):
             self._conclude(search, has_lost_frames=note["lost"] > self._lost_before)
         has_returned = is_played_live and before["has_left"] and not note["has_left"]
         if has_restarted or has_jumped or has_returned:
-            self._run = uuid.uuid4().hex
+            self._run = next(self._runs)
             # A head that has finished stays put; a bag that loops is searched again.
             if self._search or (self.settings.passive and not has_restarted):
                 self._start()
@@ -257,8 +260,7 @@ class Planner(StageNode):
         self._let_go()
         self._report(state, **({"reason": reason} if reason else {}))
         self._target = ""
-        if reason:
-            self._announcer.fail(reason)
+        self._announcer.fail(reason)
 
     def _watch(self) -> None:
         """Ask again for what is late, and say what a search is waiting for."""

@@ -114,6 +114,8 @@ class Simulator(StageNode):
 
     def _on_status(self, status: DiagnosticStatus) -> None:
         if status.message in OUTCOMES:
+            if self._ended:
+                self._report(self._ended[1])
             self._ended = time.monotonic() + 0.1, status_result(status)
 
     def _report(self, result: Result) -> None:

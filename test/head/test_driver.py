@@ -136,6 +136,31 @@ def test_we_yield_when_something_else_moves_the_head(name, seconds):
     assert rig.driver.halt(rig.now) is None
 
 
+@pytest.mark.parametrize("seconds", [0, 0.5], ids=["before it set off", "on its way"])
+@pytest.mark.parametrize("name", HEADS)
+def test_we_yield_when_the_head_is_moved_while_we_wait(name, seconds):
+    rig = Rig(name)
+    rig.driver.go(Angles(1, 0))
+    rig.run(seconds)
+    rig.run(2, "the images have stopped")
+    rig.motion, sent = None, len(rig.commands)
+    rig.path.append(np.array([-0.8, -0.3]))
+    rig.run(1, "the images have stopped")
+    rig.run(3)
+    assert (rig.driver.state, len(rig.commands)) == ("yielded", sent)
+
+
+@pytest.mark.parametrize("name", HEADS)
+def test_a_lost_stop_is_sent_again(name):
+    rig = Rig(name, start=(-1, 0), head_speed=0.3)
+    rig.driver.go(Angles(1, 0))
+    rig.run(2.2)
+    rig.losses, cancelled_at = 2, rig.path[-1][0]
+    rig.send(rig.driver.halt(rig.now))
+    rig.run(12)
+    assert rig.path[-1][0] < cancelled_at + 0.25
+
+
 def test_a_head_far_outside_its_profile_is_not_moved():
     rig = Rig("forward_position", start=(2, 0))
     rig.driver.go(Angles(0, 0))

@@ -8,8 +8,10 @@ import pytest
 
 from gaze_search import Searcher
 from gaze_search.bench.simulation import Simulation
+from gaze_search.cameras.images import read_image
 from gaze_search.cameras.room import Room
 from gaze_search.cameras.simulated_head import LENS, SimulatedHead
+from gaze_search.core.head.lens import Lens
 from gaze_search.core.head.loop import HeadLoop
 from gaze_search.core.head.pose import Angles, unit
 from gaze_search.core.head.search import Lost, Move, NextFrame
@@ -148,3 +150,13 @@ def test_free_viewing_turns_the_head_to_where_the_prior_looks():
         HeadLoop(stages, WorldMap(300, stages.new_map), head, ""), Room(), head, (0, 0)
     ).goal
     assert goal == pytest.approx((0.45, 0.23), abs=0.08)
+
+
+def test_asking_again_gives_the_same_confidence(searcher, living_room):
+    frame, head = read_image(living_room), head_named("none")
+    pose, world = head.pose(Lens.ideal(640, 426, 60), Angles(0, 0)), WorldMap(60)
+    for target in ("clock", "vase", "bottle"):
+        first, *later = (
+            HeadLoop(searcher, world, head, target).view(frame, pose).confidence for _ in range(3)
+        )
+        assert later == pytest.approx([first, first], abs=0.005)

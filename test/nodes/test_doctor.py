@@ -5,6 +5,7 @@ import pytest
 from sensor_msgs.msg import JointState
 from trajectory_msgs.msg import JointTrajectory
 
+from bags import write_bag
 from gaze_search import health
 from gaze_search.cli.main import main
 from gaze_search.nodes import graph, supervisor
@@ -63,6 +64,18 @@ def test_only_a_robot_needs_ros(doctor, monkeypatch, words, level):
     monkeypatch.setitem(sys.modules, "rclpy", None)
     found = doctor(*words, status=int(level == "fault"))
     assert found["ros"].startswith(f"{level}: rclpy is missing; source")
+
+
+def test_a_bag_is_checked_in_place_of_the_topics(doctor, tmp_path):
+    found = doctor(f"bag:={write_bag(tmp_path / 'run')}", "head:=tiago", status=0)
+    assert found["bag"].startswith("ok")
+    assert "camera" not in found
+    assert doctor("bag:=nope", status=1)["bag"].startswith("fault: nope")
+
+
+def test_an_example_that_the_launch_would_refuse_is_a_fault(weights):
+    *_, finding = health.check_detector(Settings(weights), "bus", BUS_PHOTO)
+    assert finding[:2] == ("search", "fault")
 
 
 def test_a_model_is_tried_and_a_missing_one_is_named(weights):

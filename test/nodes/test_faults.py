@@ -85,6 +85,35 @@ def test_lost_late_repeated_and_reordered_messages_change_no_result(fused, stage
     assert len(set(fused)) == len(fused) > 8
 
 
+def test_a_look_from_before_a_reset_is_not_fused_again(fused, stages, monkeypatch):
+    publish, sent = Publisher.publish, []
+
+    def recorded(publisher, message):
+        if publisher.topic_name.endswith(codec.OBSERVATION.name):
+            sent.append((publisher, message))
+        publish(publisher, message)
+
+    monkeypatch.setattr(Publisher, "publish", recorded)
+    assert stages.find("red").state == "found"
+    stages.nodes["planner"]._reset()
+    assert stages.find("blue").state == "found"
+    for late in (sent[0], sent[-1]):
+        publish(*late)
+        stages.wait_for(iter([False] * 10 + [True]).__next__)
+    assert stages.find("Reds").state == "found"
+    assert len(set(fused)) == len(fused)
+
+
+def test_a_cancel_ends_a_launch_for_one_search(make_stages, squares):
+    stages = make_stages(target="red", once=True)
+    stages.frame = None
+    stages.start()
+    stages.wait_for(lambda: stages.statuses)
+    stages.ask("")
+    with pytest.raises(SystemExit, match="1"):
+        stages.wait_for(lambda: False)
+
+
 @pytest.mark.parametrize("topic", CHAIN, ids=lambda topic: topic.name)
 def test_a_search_goes_on_when_each_message_of_a_topic_is_lost_once(
     fused, stages, monkeypatch, topic

@@ -133,8 +133,14 @@ def test_we_yield_to_another_commander_and_stop_when_the_planner_dies(slow_searc
     goal = robot.begin()
     away = JointTrajectoryPoint(positions=[-0.15 * np.sign(angle) for angle in goal])
     away.time_from_start.sec = 1
-    other.publish(JointTrajectory(joint_names=["head_1_joint", "head_2_joint"], points=[away]))
+    command = JointTrajectory(joint_names=["head_1_joint", "head_2_joint"], points=[away])
+    # Repeated, since it may be lost, or be replaced by our stop if the simulator stalls.
+    other.publish(command)
+    again = probe.node.create_timer(1.5, lambda: other.publish(command))
     probe.wait_for(lambda: robot.is_in("yielded"))
+    again.cancel()
+    other.publish(command)
+    probe.wait_for(lambda: abs(np.subtract(robot.joints[-1].position, away.positions)).max() < 0.01)
     assert robot.rest() == pytest.approx(list(away.positions), abs=0.01)
 
     goal = robot.begin()

@@ -15,6 +15,8 @@ _SENDS = 3
 _PROGRESS = 0.005
 _DISTURBED = 0.08
 """Radians off course that no overshoot or noise explains."""
+_OVERRUN = 0.03
+"""Radians past a stop, from which it counts as lost."""
 _STREAM_LEAD_SECONDS = 0.25
 _LAG_SECONDS = 0.4
 """How old a joint state may already be when it reaches us."""
@@ -38,11 +40,14 @@ class HeadDriver:
         self.reason = ""
         self._head, self._joints = head, joints
         self._measured_at = self._ticked_at = self._progress_at = -math.inf
-        self._goal = self._leg_start = self._leg_end = self._setpoint = self._rest = Angles(0, 0)
+        self._goal = self._leg_start = self._leg_end = self._setpoint = Angles(0, 0)
+        self._rest: Angles | None = None
+        """Where the head stands, before a move has begun or after it has arrived."""
+        self._stopped_at: Angles | None = None
         self._leg_seconds = self._leg_elapsed = 0.0
         self._closest = [math.inf, math.inf]
-        self._is_under_way = False
-        self._sends = 0
+        self._is_under_way = self._has_begun = False
+        self._sends = self._stops = 0
 
     def measured(self, now: float) -> None:
         """Note that the joint history has a new sample."""
@@ -53,6 +58,7 @@ class HeadDriver:
         if not math.isfinite(goal.pan + goal.tilt):
             raise ValueError(f"a goal must be finite, not {goal}")
         self._goal, self.state, self.reason = self._head.clamped(goal), "paused", ""
+        self._rest, self._has_begun = None, False
 
     def halt(self, now: float) -> Command | None:
         """Give up the goal, and return the command that stops the head if it is moving."""
@@ -62,21 +68,50 @@ class HeadDriver:
     def tick(self, now: float, obstacle: str = "") -> Command | None:
         """Return what to send now, if anything. An `obstacle` says why moving is unsafe."""
         elapsed, self._ticked_at = min(now - self._ticked_at, 0.05), now
-        if self.state in ("idle", "stuck", "yielded"):
+        self._leg_elapsed += elapsed
+        if self.state in ("stuck", "yielded"):
+            return None
+        if self.state != "idle" and self._is_disturbed():
+            self._yield()
+            return None
+        if self._has_overrun():
+            self._is_under_way = True
+            return self._stop(now)
+        if self.state in ("idle", "arrived"):
             return None
         if now - self._measured_at > STALE_JOINT_SECONDS:
             obstacle = "the joint states have stopped"
-        if self.state == "arrived":
-            if self._joints.latest.distance(self._rest) > _DISTURBED:
-                self._yield()
-            return None
         if obstacle:
             self.state, self.reason = "paused", obstacle
             return self._stop(now)
-        if self.state == "paused":
-            return self._resume(now)
-        self._leg_elapsed += elapsed
-        return self._follow(now, elapsed)
+        return self._resume(now) if self.state == "paused" else self._follow(now, elapsed)
+
+    def _is_disturbed(self) -> bool:
+        """Say whether something else has moved the head, be it under way, paused or at rest."""
+        joints = self._joints
+        if not joints.stamps:
+            return False
+        here = joints.latest
+        if self._rest is not None:
+            return here.distance(self._rest) > _DISTURBED
+        if self._has_begun:
+            gaps = zip(here, self._leg_end, self._closest, strict=True)
+            return any(abs(at - end) > closest + _DISTURBED for at, end, closest in gaps)
+        if self._stopped_at is None or here.distance(self._stopped_at) <= self._head.tolerance:
+            self._rest = here if joints.is_settled(joints.stamps[-1]) else None
+        return False
+
+    def _has_overrun(self) -> bool:
+        """Say whether the head has gone on with a move that it was told to stop."""
+        if (
+            self._stopped_at is None
+            or self._stops >= _SENDS
+            or self._leg_elapsed > self._leg_seconds
+        ):
+            return False
+        here, end = self._joints.latest, self._leg_end
+        is_on_schedule = here.distance(self._scheduled()) < self._head.speed * _LAG_SECONDS
+        return is_on_schedule and here.distance(end) < self._stopped_at.distance(end) - _OVERRUN
 
     def _resume(self, now: float) -> Command | None:
         here = self._joints.latest
@@ -104,6 +139,7 @@ class HeadDriver:
             0.0,
         )
         self._closest, self._progress_at = [math.inf, math.inf], now
+        self._has_begun, self._rest, self._stopped_at, self._stops = True, None, None, 0
         self.state, self.reason, self._is_under_way = "moving", "", True
         return None if head.pacing.is_streamed else self._command(here, self._leg_end)
 
@@ -111,9 +147,6 @@ class HeadDriver:
         head, here = self._head, self._joints.latest
         for joint in (0, 1):
             gap = abs(here[joint] - self._leg_end[joint])
-            if gap > self._closest[joint] + _DISTURBED:
-                self._yield()
-                return None
             if gap < self._closest[joint] - _PROGRESS:
                 self._closest[joint], self._progress_at = gap, now
         is_there = here.distance(self._leg_end) <= head.tolerance
@@ -152,7 +185,7 @@ class HeadDriver:
         return self._command(here, self._setpoint)
 
     def _yield(self) -> None:
-        self.state, self._is_under_way = "yielded", False
+        self.state, self._is_under_way, self._stopped_at = "yielded", False, None
         self.reason = "something else moved the head; give a target to search again"
 
     def _stop(self, now: float) -> Command | None:
@@ -170,7 +203,8 @@ class HeadDriver:
                 head.speed * (now - self._measured_at + _LAG_SECONDS),
             )
             goal = _between(here, scheduled, min(reach / max(here.distance(scheduled), 1e-9), 1))
-        return self._command(here, head.clamped(goal))
+        self._stopped_at, self._stops = head.clamped(goal), self._stops + 1
+        return self._command(here, self._stopped_at)
 
     def _command(self, start: Angles, goal: Angles) -> Command:
         head = self._head

@@ -37,7 +37,7 @@ class HeadLoop:
         self._stages, self._world = stages, world
         self._looks: list[Look] = []
         self._moves = 0
-        world.begin_search()
+        world.begin_search(self._label)
 
     def view(self, frame: Pixels, pose: Pose) -> Move | NextFrame | Verdict | Lost:
         """Search an upright frame with the fovea, and return what is to happen next."""

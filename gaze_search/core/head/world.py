@@ -11,12 +11,13 @@ from gaze_search.core.belief import Belief, BeliefMap
 from gaze_search.core.glimpse import View
 from gaze_search.core.head import sphere
 from gaze_search.core.head.pose import Pose, unit
-from gaze_search.core.observation import Observation
+from gaze_search.core.observation import NO_TARGET, Observation
 
 STALE_METRES = 0.5
 """Driving this far ages the map as much as `memory_seconds` do."""
-_PRIOR_WEIGHT = 10.0
+_PRIOR_WEIGHT = 45.0
 """What all earlier views may weigh against a new one: about one look at a small object."""
+_NO_WEIGHT = 1e-6
 _FORGOTTEN = 0.01
 _OBVIOUS_SHARE = 0.75
 """Of the objects in a view, those that it records while looking for another class."""
@@ -71,9 +72,11 @@ class WorldMap:
         self._in_view: Integers = np.empty(0, np.int64)
         self._hidden = np.ones((sphere.ROWS, sphere.COLUMNS), np.float32)
         self._age = 0.0
+        self._target = NO_TARGET
 
-    def begin_search(self) -> None:
+    def begin_search(self, target: int) -> None:
         """Keep what is known as a guide, but let only new looks find or rule out anything."""
+        self._target = target
         self._is_covered[:] = False
         self._known["is_examined"] = False
         self._covered_from = None
@@ -103,7 +106,7 @@ class WorldMap:
     def _enter(self, pose: Pose, view: View) -> BeliefMap:
         self._age = pose.seconds / self._memory_seconds + pose.driven / STALE_METRES
         if self._covered_from is None or pose.driven - self._covered_from > STALE_METRES:
-            self.begin_search()
+            self.begin_search(self._target)
             self._covered_from = pose.driven
         seen = sphere.cells_seen(pose)
         self._seen_at[seen], self._is_covered[seen] = self._age, True
@@ -121,7 +124,12 @@ class WorldMap:
         rows = self._known["row"][self._in_view]
         rows[:, :4] = clipped[self._in_view]
         probability = self._faded(self._known[self._in_view]).clip(1e-6, 1 - 1e-6)
-        rows[:, column.WEIGHT] = np.minimum(rows[:, column.WEIGHT], _PRIOR_WEIGHT)
+        # What earlier searches saw of the target has led us here, and has no say in the verdict.
+        is_lead = (rows[:, column.LABEL] == self._target) & ~self._known["is_examined"][
+            self._in_view
+        ]
+        most = np.where(is_lead, _NO_WEIGHT, _PRIOR_WEIGHT)
+        rows[:, column.WEIGHT] = np.minimum(rows[:, column.WEIGHT], most)
         rows[:, column.EVIDENCE] = rows[:, column.WEIGHT] * np.log(probability / (1 - probability))
         # Things move, so only this view may say where a candidate is, or that it is there at all.
         rows[:, column.BOX_WEIGHT] = rows[:, column.SIGHTED] = 0
