@@ -52,7 +52,7 @@ def run_coco(
     known = {
         settings.preset,
         *VARIANTS,
-        *(name for _, sizes in FRAMES.values() for name in peer_names(sizes)),
+        *(name for kind in frames for name in peer_names(FRAMES[kind][1])),
     }
     if unknown := set(methods) - known:
         raise SettingError(

@@ -12,20 +12,20 @@ from gaze_search.calibration_file import load_sensor
 from gaze_search.core.arrays import Box, Floats, Pixels
 from gaze_search.core.crops import padded
 from gaze_search.core.fast_planner import SURE
-from gaze_search.core.glimpse import Fovea
+from gaze_search.core.glimpse import Fixation, Fovea
 from gaze_search.core.loop import SearchLoop
 from gaze_search.core.observer import Detector
 from gaze_search.core.result import Result
 from gaze_search.core.targets import class_index
 from gaze_search.detectors.devices import torch_device_for
 from gaze_search.detectors.loading import NetworkDetector
+from gaze_search.detectors.tiling import tile_spans
 from gaze_search.settings import Settings
 
 if TYPE_CHECKING:
     from gaze_search.detectors.full_frame import FullFramePredictor
 
 _LOWEST_SCORE = 0.001
-_TILE_OVERLAP = 0.2
 
 
 class Answer(NamedTuple):
@@ -81,6 +81,7 @@ class Ours:
     def search(self, frame: Pixels, targets: Sequence[str], threshold: float) -> list[Answer]:
         """Return a timed search for each target."""
         loop = self.loop_at(threshold)
+        loop.observer.observe(loop.fovea.look(frame, Fixation(0, 0)), 0)  # Compiles the zoom.
         return [_answer(loop.search(frame, name, trace=True)) for name in [targets[-1], *targets]][
             1:
         ]
@@ -138,7 +139,7 @@ class Tiled(FullFrame):
     def _detect(self, bgr: Pixels, threshold: float, label: int | None) -> tuple[Floats, int]:
         height, width = bgr.shape[:2]
         side = min(640, math.ceil(0.6 * max(height, width)))
-        corners = [(x, y) for y in _starts(height, side) for x in _starts(width, side)]
+        corners = [(x, y) for y, _ in tile_spans(height, side) for x, _ in tile_spans(width, side)]
         tiles = [bgr[y : y + side, x : x + side] for x, y in corners]
         whole, *parts = self._predictor.predict([bgr, *tiles], threshold, label)
         kept = [whole]
@@ -148,11 +149,6 @@ class Tiled(FullFrame):
             is_cut = (is_inner & (abs(rows[:, :4] - [0, 0, side, side]) < 2)).any(axis=1)
             kept.append(rows[~is_cut] + [x, y, x, y, 0, 0])
         return np.concatenate(kept), 1 + len(tiles)
-
-
-def _starts(length: int, side: int) -> list[int]:
-    steps = math.ceil(max(length - side, 0) / (side * (1 - _TILE_OVERLAP)))
-    return [round(start) for start in np.linspace(0, max(length - side, 0), steps + 1)]
 
 
 def _bgr(frame: Pixels) -> Pixels:

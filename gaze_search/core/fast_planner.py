@@ -40,10 +40,8 @@ class FastPlanner:
         ):
             if probability < _WORTH_A_ZOOM:
                 break
-            zoom = _zoom_on(box, max(belief.view))
-            is_sure = probability >= max(self.threshold, SURE)
-            if not is_sure and not _was_inspected(box, zoom, belief):
-                return zoom
+            if not is_settled(box, probability, belief, self.threshold):
+                return _zoom_on(box, max(belief.view))
             if probability >= self.threshold and not self.every:
                 return None
         return _explore(belief, _WORTH_A_ZOOM)
@@ -64,6 +62,13 @@ class InsistentPlanner:
             ):
                 return _zoom_on(box, max(belief.view))
         return _explore(belief, least=0)
+
+
+def is_settled(box: list[float], probability: float, belief: Belief, threshold: float = 0) -> bool:
+    """Say whether a candidate needs no zoom, being sure or having had one."""
+    if probability >= max(threshold, SURE):
+        return True
+    return _was_inspected(box, _zoom_on(box, max(belief.view)), belief)
 
 
 def _zoom_on(box: list[float], scene_side: float) -> Fixation:

@@ -70,8 +70,3 @@ def same_object(first: Floats, first_cut: bool, second: Floats, second_cut: bool
         second_cut and share_inside(second, first) > 0.7
     )
     return overlap if overlap > 0.45 or is_part else 0.0
-
-
-def distinct_objects(boxes: Floats) -> Integers:
-    """Return the boxes of one class, given best first, that repeat no better one."""
-    return suppress(np.ascontiguousarray(boxes), np.zeros(len(boxes), np.int64), 0.5)

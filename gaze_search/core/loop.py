@@ -9,8 +9,9 @@ from gaze_search.core.arrays import Box, Floats, Pixels
 from gaze_search.core.belief import BeliefMap
 from gaze_search.core.calibration import LEVELS, SensorModel
 from gaze_search.core.glimpse import Fovea, View, opening_fixation, view_of
+from gaze_search.core.instances import Instances
 from gaze_search.core.observer import Detector, Observer, Prior
-from gaze_search.core.planning import Planner, Verdict, instances_in, next_step, oracle_verdict
+from gaze_search.core.planning import Planner, Verdict, next_step, oracle_verdict
 from gaze_search.core.presets import adapted, find_class, make_fovea, make_planner, make_semantic
 from gaze_search.core.result import Look, Result, Step
 from gaze_search.errors import SettingError
@@ -76,11 +77,14 @@ class SearchLoop:
         for (label, name), seen in zip(named, overviews, strict=True):
             belief_map, glimpse, steps = self.new_map(view), opening, []
             looks: list[Look] = []
+            tally, instances = Instances(threshold), None
             while True:
                 belief_map.fuse(seen)
                 belief = belief_map.belief(label)
                 step = next_step(planner, belief, threshold, settings.max_fixations)
                 step = oracle_verdict(glimpse.fixation, oracle) or step
+                if every:
+                    instances = tally.note(belief, is_last=isinstance(step, Verdict))
                 if trace:
                     steps.append(Step(glimpse, belief))
                 lap, last_lap = time.perf_counter(), lap
@@ -90,7 +94,8 @@ class SearchLoop:
                     break
                 glimpse = self.fovea.look(frame, step)
                 seen = self.observer.observe(glimpse, label)
-            instances = instances_in(belief, threshold) if every else None
+            if instances and not len(oracle):
+                step = Verdict("found", *instances[0])
             results.append(Result.of(name, step, looks, steps=tuple(steps), instances=instances))
         return results
 

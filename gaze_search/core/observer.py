@@ -18,7 +18,8 @@ from gaze_search.errors import ModelError
 MAX_PROPOSALS = 3000
 """For each crop, before suppression, whose time grows with their square."""
 _SUPPRESSION_IOU = 0.6
-_EDGE_PIXELS = 2.5
+EDGE_PIXELS = 2.5
+"""A box that ends this near a crop's edge is cut by it."""
 _PAPER_FLOOR = 0.01
 _BYSTANDER_FLOOR = 0.05
 
@@ -182,8 +183,8 @@ def _read_crop(
             low, high = corners[axis, proposal], corners[axis + 2, proposal]
             # False for NaN, and for a box that lies wholly in the padding.
             is_real[row] &= high > low and high > 0 and low < size
-            cut[row] |= start > 0 and low < _EDGE_PIXELS
-            cut[row] |= end < frame_size[axis] and high > size - _EDGE_PIXELS
+            cut[row] |= start > 0 and low < EDGE_PIXELS
+            cut[row] |= end < frame_size[axis] and high > size - EDGE_PIXELS
             boxes[row, axis] = start + max(low, 0) * (end - start) / size
             boxes[row, axis + 2] = start + min(high, size) * (end - start) / size
     rows = np.flatnonzero(is_real)

@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, Protocol
+from typing import Literal, Protocol
 
 from gaze_search.core.arrays import Box
 from gaze_search.core.belief import Belief
-from gaze_search.core.geometry import distinct_objects
 from gaze_search.core.glimpse import Fixation
 
 Outcome = Literal["found", "absent", "undecided"]
@@ -20,13 +19,6 @@ class Verdict:
     box: Box | None
     confidence: float
     """That the likeliest candidate is the target, whatever the outcome; 0 if there is none."""
-
-
-class Instance(NamedTuple):
-    """One of several objects of the target's class."""
-
-    box: Box
-    confidence: float
 
 
 class Planner(Protocol):
@@ -58,17 +50,10 @@ def next_step(
     return Verdict("absent" if fixation is None else "undecided", None, confidence)
 
 
-def instances_in(belief: Belief, threshold: float) -> tuple[Instance, ...]:
-    """Return each object that is likely enough, the likeliest first."""
-    boxes = belief.boxes[belief.probability >= threshold]
-    return tuple(
-        Instance(tuple(boxes[row].tolist()), float(belief.probability[row]))
-        for row in distinct_objects(boxes)
-    )
-
-
 def oracle_verdict(fixation: Fixation, true_boxes: Sequence[Box]) -> Verdict | None:
     """Return the paper's ending, which comes when a fixation lands inside a true box."""
     x, y, _ = fixation
     hits = (box for box in true_boxes if box[0] <= x <= box[2] and box[1] <= y <= box[3])
-    return next((Verdict("found", box, 1.0) for box in hits), None)
+    for left, top, right, bottom in hits:
+        return Verdict("found", (float(left), float(top), float(right), float(bottom)), 1.0)
+    return None

@@ -1,5 +1,6 @@
 """Builds the stages that the settings name."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -42,6 +43,8 @@ def make_planner(settings: Settings) -> Planner:
 
 def adapted(planner: Planner, *, every: bool = False, has_oracle: bool = False) -> Planner:
     """Return the planner for a search that must not stop at the first sure candidate."""
+    if isinstance(planner, HumanPlanner) and (every or has_oracle):
+        return replace(planner, threshold=math.inf)
     if not isinstance(planner, FastPlanner):
         return planner
     return InsistentPlanner() if has_oracle else replace(planner, every=every or planner.every)

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 from gaze_search.core.arrays import Box
 from gaze_search.core.belief import Belief
 from gaze_search.core.glimpse import Glimpse
-from gaze_search.core.planning import Instance, Outcome, Verdict
+from gaze_search.core.instances import Instance
+from gaze_search.core.planning import Outcome, Verdict
 
 _BOX = "[{:.0f}, {:.0f}, {:.0f}, {:.0f}]"
 

@@ -1,10 +1,12 @@
 """Ultralytics' own prediction, plain or exported to OpenVINO: what the benchmarks compare with."""
 
 import contextlib
+import functools
 import shutil
 import sys
 import tempfile
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +28,6 @@ class FullFramePredictor:
     Args:
         settings: Ours, with the precision that our runtime chose.
         size: The longer side that images are scaled to, or their one shape as (height, width).
-            An export for one shape is static, which is the faster kind.
         exported: Whether to run on OpenVINO and not on torch.
         device: Torch's device.
     """
@@ -48,7 +49,7 @@ class FullFramePredictor:
                 network = ov.Core().read_model(next(weights.glob("*.xml")))
                 if settings.precision == "int8":
                     network = _in_eight_bits(network, size)
-                backend.ov_compiled_model = ov.compile_model(network, "CPU", config)
+                backend.ov_compiled_model = _for_each_shape(network, config)
         use_threads(settings.threads)  # Last, since the first prediction resets them.
 
     def predict(
@@ -61,6 +62,18 @@ class FullFramePredictor:
         return [
             self._model.predict(image, **options)[0].boxes.data.cpu().numpy() for image in images
         ]
+
+
+def _for_each_shape(network: ov.Model, config: dict[str, object]) -> Callable[[Floats], Any]:
+    """Compile for each shape of input, as ours is, which is quicker than one network for all."""
+
+    @functools.cache
+    def compiled(shape: tuple[int, ...]) -> ov.CompiledModel:
+        own = network.clone()
+        own.reshape(ov.PartialShape(list(shape)))
+        return ov.compile_model(own, "CPU", config)
+
+    return lambda images: compiled(images.shape)(images)
 
 
 def _in_eight_bits(network: ov.Model, size: int | tuple[int, int]) -> ov.Model:

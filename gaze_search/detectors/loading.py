@@ -83,7 +83,7 @@ def load_detector(settings: Settings) -> NetworkDetector:
     except OSError as error:
         raise ModelError(
             f"cannot use {error.filename or 'the model cache'} ({first_line(error)}); "
-            "GAZE_SEARCH_CACHE moves the cache"
+            "the cache may be deleted, and GAZE_SEARCH_CACHE moves it"
         ) from error
 
 

@@ -3,20 +3,17 @@
 import functools
 import json
 import logging
-import warnings
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import openvino as ov
-from filelock import FileLock
 from numpy.typing import NDArray
 
 from gaze_search.core.arrays import Floats
 from gaze_search.core.observer import Reliability
 from gaze_search.detectors.model import Lexicon, OpenModel, Traits
-from gaze_search.detectors.openvino_runtime import cached, cpu_config
-from gaze_search.errors import ModelError, first_line
+from gaze_search.detectors.openvino_runtime import cached, compiled_once, cpu_config, save_converted
 
 _CACHE_VERSION = 4
 """Raise it when a family's parts change what they compute."""
@@ -31,13 +28,10 @@ class OpenVinoParts:
     def __init__(self, model: OpenModel, precision: str, threads: int) -> None:
         key = f"open {_CACHE_VERSION} {ov.get_version()} {model.fingerprint}"
         folder = cached(key, functools.partial(_convert, model))
-        config = cpu_config(precision, threads) | {"CACHE_DIR": str(folder / "compiled")}
-        with FileLock(folder.with_suffix(".lock")):
-            core = ov.Core()
-            self._requests = {
-                file.stem: core.compile_model(file, "CPU", config).create_infer_request()
-                for file in folder.glob("*.xml")
-            }
+        core, config = ov.Core(), cpu_config(precision, threads)
+        self._requests = {
+            file.stem: compiled_once(core, file, config) for file in folder.glob("*.xml")
+        }
         traits, (queries, *lexicon) = json.loads((folder / "traits.json").read_bytes())
         self.traits = Traits(tuple(traits[0]), Reliability(*traits[1]), traits[2])
         self.lexicon = Lexicon(np.array(queries, np.float32), *lexicon)
@@ -60,15 +54,7 @@ def _convert(model: OpenModel, folder: Path) -> None:
     shape = [1, network.lexicon.max_tokens]
     text_inputs = [(torch.ones(shape, dtype=torch.int64), (shape, ov.Type.i64))]
     for name, module in network.parts.items():
-        examples, kinds = zip(*(text_inputs if name == "text" else image_inputs), strict=True)
-        try:
-            with warnings.catch_warnings(), torch.no_grad():
-                warnings.simplefilter("ignore")  # Tracing warns of every branch on a shape.
-                part = ov.convert_model(module, example_input=examples, input=list(kinds))
-        except Exception as error:
-            raise ModelError(
-                f"OpenVINO cannot convert {model.name} ({first_line(error)}); use the runtime torch"
-            ) from error
-        ov.save_model(part, folder / f"{name}.xml", compress_to_fp16=False)
+        inputs = text_inputs if name == "text" else image_inputs
+        save_converted(model.name, module, inputs, folder / f"{name}.xml")
     record = network.traits, (queries.tolist(), *lexicon)
     (folder / "traits.json").write_text(json.dumps(record))

@@ -6,9 +6,9 @@ import json
 import logging
 import platform
 import warnings
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 import openvino as ov
 from filelock import FileLock
@@ -48,20 +48,25 @@ class OpenVinoRuntime:
     name = "openvino"
 
     def __init__(self, model: Model, precision: str, threads: int) -> None:
-        self._folder = _converted(model)
-        classes, reliability, architecture = json.loads((self._folder / "traits.json").read_bytes())
+        self._core, self._config = ov.Core(), cpu_config(precision, threads)
+        key = f"{_CACHE_VERSION} {ov.get_version()} {model.fingerprint}"
+        folder = cached(key, functools.partial(_convert, model))
+        classes, reliability, architecture = json.loads((folder / "traits.json").read_bytes())
         self.traits = Traits(tuple(classes), Reliability(*reliability), architecture)
-        self._core = ov.Core()
-        weight_bytes = (self._folder / "network.bin").stat().st_size
+        weight_bytes = (folder / "network.bin").stat().st_size
         self._is_small = weight_bytes <= _SMALL_NETWORK_BYTES
-        self._config = cpu_config(precision, threads)
         # Only here is it known to be quicker, and calibrated within a minute.
         is_promising = platform.machine() == "x86_64" and weight_bytes <= _QUANTIZED_BYTES
         self.precision = "f16" if precision == "auto" else precision
         if precision == "int8" or (precision == "auto" and is_promising and has_samples()):
-            self._use_int8(model.name, is_asked_for=precision == "int8")
-        self._config["CACHE_DIR"] = str(self._folder / "compiled")
-        self._in_memory: ov.Model | None = None
+            # Processors round differently, so each kind is checked by itself.
+            key += f" int8 {self._core.get_property('CPU', 'FULL_DEVICE_NAME')}"
+            rounded = cached(key, functools.partial(self._quantize, model.name, folder))
+            error = json.loads((rounded / "error.json").read_bytes())
+            if precision == "int8" or error <= _TOLERATED_ERROR:
+                folder, self.precision = rounded, "int8"
+        self._network = self._core.read_model(folder / "network.xml")
+        self._is_sealed = False
         self._request = functools.lru_cache(_SHAPES_KEPT)(self._compile)
 
     def run(self, images: Pixels) -> Floats:
@@ -74,37 +79,35 @@ class OpenVinoRuntime:
 
     def seal(self) -> None:
         """From now on, read and write no file, whatever shapes come."""
-        self._in_memory = self._core.read_model(self._folder / "network.xml")
-        del self._config["CACHE_DIR"]
+        self._is_sealed = True
 
-    def _use_int8(self, name: str, is_asked_for: bool) -> None:
-        def quantize(draft: Path) -> None:
-            from gaze_search.detectors.quantizing import quantized, sample_glimpses, score_error
+    def _quantize(self, name: str, exact: Path, draft: Path) -> None:
+        from gaze_search.detectors.quantizing import quantized, sample_glimpses, score_error
 
-            _log.info("calibrating %s for eight bits; this happens once", name)
-            source, result = self._folder / "network.xml", draft / "network.xml"
-            network = quantized(self._core.read_model(source), sample_glimpses())
-            ov.save_model(network, result, compress_to_fp16=False)
-            both = (self._core.compile_model(xml, "CPU", self._config) for xml in (source, result))
-            (draft / "error.json").write_text(json.dumps(score_error(*both)))
-
-        # Processors round differently, so each kind is checked by itself.
-        processor = self._core.get_property("CPU", "FULL_DEVICE_NAME")
-        folder = cached(f"{self._folder.name} int8 {processor}", quantize)
-        if is_asked_for or json.loads((folder / "error.json").read_bytes()) <= _TOLERATED_ERROR:
-            self._folder, self.precision = folder, "int8"
+        _log.info("calibrating %s for eight bits; this happens once", name)
+        source, result = exact / "network.xml", draft / "network.xml"
+        network = quantized(self._core.read_model(source), sample_glimpses())
+        ov.save_model(network, result, compress_to_fp16=False)
+        both = (self._core.compile_model(xml, "CPU", self._config) for xml in (source, result))
+        (draft / "error.json").write_text(json.dumps(score_error(*both)))
 
     def _compile(self, shape: tuple[int, ...] | None) -> ov.InferRequest:
-        lock: AbstractContextManager[object]
-        if self._in_memory:
-            network, lock = self._in_memory.clone(), nullcontext()
-        else:
-            network = self._core.read_model(self._folder / "network.xml")
-            lock = FileLock(self._folder.with_suffix(".lock"))
+        network = self._network.clone()
         if shape:
             network.reshape(ov.PartialShape(list(shape)))
-        with lock:
+        if self._is_sealed:
             return self._core.compile_model(network, "CPU", self._config).create_infer_request()
+        return compiled_once(self._core, network, self._config)
+
+
+def compiled_once(
+    core: ov.Core, network: ov.Model | Path, config: dict[str, object]
+) -> ov.InferRequest:
+    """Compile a network, or load it as it was compiled before."""
+    folder = cache_folder("openvino") / "compiled"
+    with FileLock(folder.with_suffix(".lock")):
+        compiled = core.compile_model(network, "CPU", config | {"CACHE_DIR": str(folder)})
+    return compiled.create_infer_request()
 
 
 def cached(key: str, fill: Callable[[Path], None]) -> Path:
@@ -119,9 +122,20 @@ def cached(key: str, fill: Callable[[Path], None]) -> Path:
     return folder
 
 
-def _converted(model: Model) -> Path:
-    key = f"{_CACHE_VERSION} {ov.get_version()} {model.fingerprint}"
-    return cached(key, functools.partial(_convert, model))
+def save_converted(name: str, module: Any, inputs: Sequence[tuple[Any, Any]], file: Path) -> None:
+    """Save a torch module as OpenVINO's. Each input is an example, and its shape and type."""
+    import torch
+
+    examples, kinds = zip(*inputs, strict=True)
+    try:
+        with warnings.catch_warnings(), torch.no_grad():
+            warnings.simplefilter("ignore")  # Tracing warns of every branch on a shape.
+            converted = ov.convert_model(module, example_input=examples, input=list(kinds))
+    except Exception as error:
+        raise ModelError(
+            f"OpenVINO cannot convert {name} ({first_line(error)}); use the runtime torch"
+        ) from error
+    ov.save_model(converted, file, compress_to_fp16=False)
 
 
 def _convert(model: Model, folder: Path) -> None:
@@ -129,17 +143,6 @@ def _convert(model: Model, folder: Path) -> None:
 
     network = model.load()
     _log.info("converting %s for OpenVINO; this happens once", model.name)
-    try:
-        with warnings.catch_warnings(), torch.no_grad():
-            warnings.simplefilter("ignore")  # Tracing warns of every branch on a shape.
-            converted = ov.convert_model(
-                network.module,
-                example_input=torch.zeros(2, 256, 320, 3, dtype=torch.uint8),
-                input=[([-1, -1, -1, 3], ov.Type.u8)],
-            )
-    except Exception as error:
-        raise ModelError(
-            f"OpenVINO cannot convert {model.name} ({first_line(error)}); use the runtime torch"
-        ) from error
-    ov.save_model(converted, folder / "network.xml", compress_to_fp16=False)
+    images = torch.zeros(2, 256, 320, 3, dtype=torch.uint8), ([-1, -1, -1, 3], ov.Type.u8)
+    save_converted(model.name, network.module, [images], folder / "network.xml")
     (folder / "traits.json").write_text(json.dumps(network.traits()))

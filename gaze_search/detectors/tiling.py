@@ -8,11 +8,11 @@ import numpy as np
 from gaze_search.core.arrays import Floats, Pixels
 from gaze_search.core.crops import padded, render, whole_crop
 from gaze_search.core.glimpse import Crop, view_of
+from gaze_search.core.observer import EDGE_PIXELS
 
 _LEAST_SCALE = 0.75
 """A glimpse that must shrink more than this is also read in tiles."""
 _OVERLAP = 0.25
-_EDGE_PIXELS = 2.5
 
 
 def read_within(image: Pixels, width: int, height: int, read: Callable[[Pixels], Floats]) -> Floats:
@@ -24,8 +24,8 @@ def read_within(image: Pixels, width: int, height: int, read: Callable[[Pixels],
     if scale < _LEAST_SCALE:
         crops += [
             Crop(left, top, right, bottom, right - left, bottom - top)
-            for top, bottom in _spans(view.height, height)
-            for left, right in _spans(view.width, width)
+            for top, bottom in tile_spans(view.height, height)
+            for left, right in tile_spans(view.width, width)
         ]
     parts = []
     for crop in crops:
@@ -33,13 +33,14 @@ def read_within(image: Pixels, width: int, height: int, read: Callable[[Pixels],
         # What a tile's edge cuts is whole in another tile, or in the whole.
         is_inner = np.not_equal(crop[:4], (0, 0, *view))
         margins = np.vstack([proposals[:2], [[crop.width], [crop.height]] - proposals[2:4]])
-        proposals[4:, (margins[is_inner] < _EDGE_PIXELS).any(axis=0)] = 0
+        proposals[4:, (margins[is_inner] < EDGE_PIXELS).any(axis=0)] = 0
         proposals[:4] = proposals[:4] / crop.magnification + np.tile(crop[:2], 2)[:, None]
         parts.append(proposals)
     return np.hstack(parts)
 
 
-def _spans(length: int, side: int) -> list[tuple[int, int]]:
+def tile_spans(length: int, side: int) -> list[tuple[int, int]]:
+    """Return the start and end of each overlapping tile along one side."""
     spare = max(length - side, 0)
     starts = np.linspace(0, spare, math.ceil(spare / (side * (1 - _OVERLAP))) + 1)
     return [(round(start), min(round(start) + side, length)) for start in starts]

@@ -1,9 +1,13 @@
 """Several targets at once, and every instance of one."""
 
-import numpy as np
+import itertools
 
+import numpy as np
+import pytest
+
+from gaze_search import Searcher
 from gaze_search.cameras.images import read_image
-from gaze_search.core.geometry import iou
+from gaze_search.core.geometry import iou, share_inside
 from support import BUS_PHOTO
 
 
@@ -25,3 +29,27 @@ def test_every_instance_is_listed_once(searcher):
     assert people.instances[0] == (people.box, people.confidence)
     assert str(people).count("confidence") == len(people.as_dict()["instances"]) == 4
     assert dogs.as_dict()["instances"] == []
+
+
+@pytest.mark.parametrize(("photo", "target"), [(18193, "person"), (135410, "motorcycle")])
+def test_what_a_lone_search_finds_is_among_all(searcher, shared, photo, target):
+    path = shared / f"data/coco/images/{photo:012}.jpg"
+    alone, every = searcher.find(path, target), searcher.find(path, target, every=True)
+    assert alone.found
+    assert every.found
+    assert every.confidence >= alone.confidence
+
+
+def test_a_part_of_an_instance_is_no_other(searcher, shared):
+    result = searcher.find(shared / "data/coco/images/000000033638.jpg", "person", every=True)
+    boxes = np.array([instance.box for instance in result.instances])
+    assert all(share_inside(a, b) <= 0.9 for a, b in itertools.permutations(boxes, 2))
+    assert result.found
+
+
+@pytest.mark.parametrize("preset", ["fast", "human"])
+def test_only_the_oracle_ends_a_search_early(searcher, preset):
+    own, corner = Searcher(searcher.detector, preset=preset), np.array([[0, 0, 5, 5.0]])
+    assert len(own.find(BUS_PHOTO, "bus").fixations) < 3
+    assert len(own.find(BUS_PHOTO, "bus", oracle=corner).fixations) == 7
+    assert own.find(BUS_PHOTO, "bus", oracle=200 * corner).as_dict()["box"] == [0, 0, 1000, 1000]

@@ -2,6 +2,7 @@
 
 import json
 import platform
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -123,6 +124,13 @@ def test_eight_bits_are_used_only_where_they_keep_the_scores(weights, tmp_path):
         branch[-1].bias.data -= 20
     torch.save(blind, tmp_path / "blind.pt")
     assert precision(tmp_path / "blind.pt") == "f16"
+
+
+def test_the_cache_may_be_deleted_under_a_running_detector(weights, tmp_path, monkeypatch):
+    monkeypatch.setenv("GAZE_SEARCH_CACHE", str(tmp_path / "cache"))
+    detector = load_detector(Settings(weights, precision="f16"))
+    shutil.rmtree(tmp_path / "cache")
+    assert detector.detect(IMAGES)[1].max() > 0.7
 
 
 _WATCHED = """
