@@ -20,7 +20,15 @@ from gaze_search.core.arrays import Pixels
 from gaze_search.core.loop import SearchLoop
 from gaze_search.nodes import graph, supervisor
 from gaze_search.nodes.client import GazeClient
+from gaze_search.nodes.dds import prepare_ros
 from gaze_search.settings import Settings
+
+_CAMERAS = {
+    "camera-30-default-dds": ("reliable", 30, False),
+    "camera-30": ("best_effort", 30, True),
+    "camera-60": ("best_effort", 60, True),
+}
+"""Reliability, frames a second, and whether the camera has our Fast DDS profile."""
 
 
 @contextmanager
@@ -59,25 +67,32 @@ def time_searches(
 
 
 def time_camera(frame: Pixels, target: str, settings: Settings, seconds: int) -> Iterator[Row]:
-    """Time from a frame's stamp to the fixation that follows from it, on a 30 Hz camera."""
+    """Time from a frame's stamp to the fixation that follows from it.
+
+    A search with no zooms makes one fixation for each frame, so 60 Hz shows what the nodes can do.
+    """
+    prepare_ros()
     defaults = {name: value for name, value in os.environ.items() if "PROFILES_FILE" not in name}
-    for quality in ("reliable", "best_effort"):
+    for name, (quality, hertz, has_profile) in _CAMERAS.items():
         with (
             _saved(frame) as source,
-            _running(settings, quality, target=target, track=True, patrol=True) as namespace,
+            _running(
+                settings, f"{quality}_{hertz}", target=target, track=True, patrol=True
+            ) as namespace,
         ):
+            environment = os.environ if has_profile else defaults
             words = [
                 "-m",
                 "gaze_search.nodes.stream",
                 str(source),
                 namespace,
                 quality,
+                str(hertz),
                 str(seconds),
             ]
-            reports = json.loads(subprocess.check_output([sys.executable, *words], env=defaults))
-        # With default settings, a best-effort camera may deliver no frame of this size at all.
+            reports = json.loads(subprocess.check_output([sys.executable, *words], env=environment))
         last = reports[-1] if reports else {}
-        yield frame_row(f"camera-{quality}", frame, last.get("stamp_to_fixation_p50_ms")) | {
+        yield frame_row(name, frame, last.get("stamp_to_fixation_p50_ms")) | {
             "p99_ms": last.get("stamp_to_fixation_p99_ms"),
             "fixations_hz": float(np.mean([report["rate_hz"] for report in reports[1:]] or [0])),
         }

@@ -1,6 +1,7 @@
-"""A 30 Hz camera for `bench speed`, as a program with the arguments of `stream`.
+"""A camera for `bench speed`, as a program with the arguments of `stream`.
 
-It uses the default DDS settings, as a camera's driver does, and prints the planner's diagnostics.
+It takes its DDS settings from the environment, as a camera's driver does, and prints
+the planner's diagnostics.
 """
 
 import json
@@ -18,7 +19,9 @@ from gaze_search.nodes.images import fill_image, stamped
 _START_SECONDS = 45
 
 
-def stream(path: str, namespace: str, reliability: str, seconds: float) -> list[dict[str, float]]:
+def stream(
+    path: str, namespace: str, reliability: str, hertz: float, seconds: float
+) -> list[dict[str, float]]:
     """Publish an image until the planner has reported on it for that many seconds."""
     rclpy.init(args=[])
     node = rclpy.create_node("stream", namespace=namespace)
@@ -35,7 +38,7 @@ def stream(path: str, namespace: str, reliability: str, seconds: float) -> list[
                 reports.append({pair.key: float(pair.value) for pair in status.values})
 
     node.create_subscription(DiagnosticArray, "/diagnostics", on_diagnostics, 20)
-    node.create_timer(1 / 30, lambda: publisher.publish(stamped(image, time.time_ns())))
+    node.create_timer(1 / hertz, lambda: publisher.publish(stamped(image, time.time_ns())))
     deadline = time.monotonic() + _START_SECONDS + seconds
     while len(reports) <= seconds and time.monotonic() < deadline:
         rclpy.spin_once(node, timeout_sec=0.1)
@@ -45,4 +48,4 @@ def stream(path: str, namespace: str, reliability: str, seconds: float) -> list[
 
 
 if __name__ == "__main__":
-    print(json.dumps(stream(sys.argv[1], sys.argv[2], sys.argv[3], float(sys.argv[4]))))
+    print(json.dumps(stream(sys.argv[1], sys.argv[2], sys.argv[3], *map(float, sys.argv[4:]))))

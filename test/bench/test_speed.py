@@ -13,5 +13,4 @@ def test_bench_speed_times_every_part_and_interface(weights):
     timed = {row["method"] for row in rows if row["ms"]}
     assert timed >= {"laplacian", "fuse-100", "fast", "full-640-openvino", "nodes-separate"}
     assert timed >= {"python-file", "command-file", "command-first-answer"}
-    assert "camera-reliable" in timed  # At 1080p, with the default DDS settings.
-    assert rows[-1]["method"] == "camera-best_effort"
+    assert timed >= {"camera-30-default-dds", "camera-30", "camera-60"}
