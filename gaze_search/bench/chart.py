@@ -51,13 +51,21 @@ def _draw(axes: Axes, rows: Sequence[Row]) -> None:
             axes.plot(*list(zip(*points, strict=True))[:2], "o-", color=colour, label=family)
         for ms, rate, name in points:
             label = "".join(filter(str.isdigit, name)) or name
-            offset = (-3, 6) if family == "ours" else (10, -12)
+            is_left = family == "ours" and ms < points[-1][0]
+            offset = (-6, 4) if is_left else (7, -2 if family in ("ours", "Ultralytics") else -12)
+            if family == "Ultralytics on OpenVINO" and ms == points[-1][0]:
+                offset = (-8, 7)
             axes.annotate(
-                label, (ms, rate), offset, textcoords="offset points", color=colour, ha="right"
+                label,
+                (ms, rate),
+                offset,
+                textcoords="offset points",
+                color=colour,
+                ha="right" if is_left else "left",
             )
     axes.set(xscale="log", xlabel="ms per search", ylabel="found rate")
     axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     axes.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
     axes.xaxis.set_minor_formatter(NullFormatter())
-    axes.margins(0.1)
+    axes.margins(0.13)
     axes.grid(alpha=0.25)

@@ -52,6 +52,7 @@ class Fuser(StageNode):
                 current = self._new_map(observation.view)
         elif is_new_run or not isinstance(current, WorldMap):
             current = WorldMap(self.settings.memory_seconds, self._new_map)
+            current.begin_search(envelope.label)
         elif is_new_search:
             current.begin_search(envelope.label)
         current.fuse(observation)
