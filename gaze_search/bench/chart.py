@@ -51,7 +51,7 @@ def _draw(axes: Axes, rows: Sequence[Row]) -> None:
             axes.plot(*list(zip(*points, strict=True))[:2], "o-", color=colour, label=family)
         for ms, rate, name in points:
             label = "".join(filter(str.isdigit, name)) or name
-            is_left = family == "ours" and ms < points[-1][0]
+            is_left = name == "tiled" or (family == "ours" and ms < points[-1][0])
             offset = (-6, 4) if is_left else (7, -2 if family in ("ours", "Ultralytics") else -12)
             if family == "Ultralytics on OpenVINO" and ms == points[-1][0]:
                 offset = (-8, 7)
