@@ -42,9 +42,15 @@ def print_rows(
     print("\n".join(map(json_line, rows)) if as_json else as_text(rows), flush=True)
 
 
-def write_report(folder: Path, name: str, rows: Sequence[Row], settings: dict[str, object]) -> None:
-    """Write NAME.md, and NAME.json with the settings that gave the rows."""
-    document = {"format_version": FORMAT_VERSION, "settings": settings, "rows": list(rows)}
-    for suffix, text in ((".md", markdown(rows)), (".json", json.dumps(document, indent=1))):
+def write_report(
+    folder: Path,
+    name: str,
+    rows: Sequence[Row],
+    as_text: Callable[[Sequence[Row]], str] = markdown,
+    **more: object,
+) -> None:
+    """Write NAME.md, and NAME.json with `more`, such as the settings that gave the rows."""
+    document = {"format_version": FORMAT_VERSION, **more, "rows": list(rows)}
+    for suffix, text in ((".md", as_text(rows)), (".json", json.dumps(document, indent=1))):
         with written_whole(folder / (name + suffix)) as draft:
             draft.write_text(text + "\n", encoding="utf-8")

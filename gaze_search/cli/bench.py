@@ -145,7 +145,7 @@ def _print(arguments: argparse.Namespace, settings: Settings, results: Iterable[
         if rows and not arguments.json:
             print(markdown(rows))
     if arguments.report:
-        write_report(arguments.report, arguments.benchmark, rows, asdict(settings))
+        write_report(arguments.report, arguments.benchmark, rows, settings=asdict(settings))
         if arguments.benchmark == "coco":
             from gaze_search.bench.chart import save_chart
 

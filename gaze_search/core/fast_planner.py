@@ -57,9 +57,7 @@ class InsistentPlanner:
     def choose(self, belief: Belief) -> Fixation | None:
         """Return a zoom on the likeliest candidate that no fixation has landed on."""
         for box in belief.boxes.tolist():
-            if not any(
-                box[0] <= x <= box[2] and box[1] <= y <= box[3] for x, y, _ in belief.fixations
-            ):
+            if not any(fixation.lands_in(box) for fixation in belief.fixations):
                 return _zoom_on(box, max(belief.view))
         return _explore(belief, least=0)
 

@@ -1,5 +1,6 @@
 """Where a look goes, and the pixels that it yields."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
@@ -20,6 +21,10 @@ class Fixation(NamedTuple):
     x: float
     y: float
     extent: float = 0.0
+
+    def lands_in(self, box: Sequence[float]) -> bool:
+        """Say whether the point is inside a box, or on its edge."""
+        return box[0] <= self.x <= box[2] and box[1] <= self.y <= box[3]
 
 
 class Crop(NamedTuple):

@@ -18,8 +18,7 @@ class HumanPlanner:
 
     def choose(self, belief: Belief) -> Fixation | None:
         """Return the centre of the likeliest cell that is not inhibited, or None to stop."""
-        if len(belief.boxes) and belief.probability[0] >= self.threshold:
-            (left, top, right, bottom), (x, y, _) = belief.boxes[0], belief.fixations[-1]
-            if left <= x <= right and top <= y <= bottom:
-                return None
+        is_likely = len(belief.boxes) and belief.probability[0] >= self.threshold
+        if is_likely and belief.fixations[-1].lands_in(belief.boxes[0].tolist()):
+            return None
         return best_free_cell(belief.kaplan, belief, self.seed)

@@ -52,8 +52,6 @@ def next_step(
 
 def oracle_verdict(fixation: Fixation, true_boxes: Sequence[Box]) -> Verdict | None:
     """Return the paper's ending, which comes when a fixation lands inside a true box."""
-    x, y, _ = fixation
-    hits = (box for box in true_boxes if box[0] <= x <= box[2] and box[1] <= y <= box[3])
-    for left, top, right, bottom in hits:
+    for left, top, right, bottom in filter(fixation.lands_in, true_boxes):
         return Verdict("found", (float(left), float(top), float(right), float(bottom)), 1.0)
     return None

@@ -1,12 +1,10 @@
 """Rows of scanpath figures as people read them: a few narrow tables, with the intervals."""
 
-import json
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
 
-from gaze_search.bench.table import FORMAT_VERSION, Row, markdown
-from gaze_search.files import written_whole
+from gaze_search.bench.table import Row, markdown, write_report
 from gaze_search.metrics.problems import Problem, grouped
 
 FAMILIES = (
@@ -115,12 +113,4 @@ def write_figures(
     folder: Path, name: str, rows: Sequence[Row], problems: Sequence[Problem], **more: object
 ) -> None:
     """Write NAME.md, and NAME.json, which also names every problem."""
-    document = {
-        "format_version": FORMAT_VERSION,
-        **more,
-        "rows": rows,
-        "problems": grouped(problems),
-    }
-    for suffix, text in ((".md", as_text(rows)), (".json", json.dumps(document, indent=1))):
-        with written_whole(folder / (name + suffix)) as draft:
-            draft.write_text(text + "\n", encoding="utf-8")
+    write_report(folder, name, rows, as_text, **more, problems=grouped(problems))
